@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mlc_core.episodes import Example, Task
-from mlc_core.network.model import pad
+from mlc_core.network.model import like_lengths, pad
 
 MARK = 0  # starts an output, and ends it
 TOKENS_PER_BATCH = 600
@@ -66,10 +66,5 @@ def batches(
 
 
 def by_length(rows: Sequence[Row]) -> list[list[Row]]:
-    """Groups of like length, which need little padding."""
-    groups: list[list[Row]] = []
-    for row in sorted(rows, key=lambda row: -len(row[1])):
-        if not groups or len(groups[-1]) * len(groups[-1][0][1]) >= TOKENS_PER_BATCH:
-            groups.append([])
-        groups[-1].append(row)
-    return groups
+    groups = like_lengths([tokens for _, tokens in rows], TOKENS_PER_BATCH)
+    return [[rows[number] for number in group] for group in groups]

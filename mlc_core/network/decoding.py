@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mlc_core.network.model import HEADS, Transformer, pad, sinusoids
+from mlc_core.network.model import HEADS, Transformer, like_lengths, pad, sinusoids
 
 TOKENS_PER_BATCH = 8192
 TOKENS_PER_ENCODING = 1024  # few enough for a layer's activations to stay in the cache
@@ -15,11 +15,7 @@ TOKENS_PER_ENCODING = 1024  # few enough for a layer's activations to stay in th
 
 def decode(model: Transformer, sources: Sequence[Sequence[int]], limit: int) -> list[list[int]]:
     """The first `limit` target symbols for each source, or up to and including EOS."""
-    batches: list[list[int]] = []
-    for row in sorted(range(len(sources)), key=lambda row: -len(sources[row])):
-        if not batches or len(batches[-1]) * len(sources[batches[-1][0]]) >= TOKENS_PER_BATCH:
-            batches.append([])
-        batches[-1].append(row)
+    batches = like_lengths(sources, TOKENS_PER_BATCH)
 
     def run(batch: list[int]) -> list[list[int]]:
         return _decode_batch(model, [sources[row] for row in batch], limit)
@@ -46,6 +42,7 @@ def _decode_batch(model: Transformer, sources: list[Sequence[int]], limit: int) 
     rows = max(1, TOKENS_PER_ENCODING // source.shape[1])
     chunks = zip(source.split(rows), bias.split(rows), strict=True)
     memory = torch.cat([_encode(model, *chunk, positions) for chunk in chunks])
+    turned = memory.mT.contiguous()  # a product with the transposed view is five times slower
 
     outputs: list[list[int]] = [[] for _ in sources]
     active = list(range(len(sources)))
@@ -61,7 +58,7 @@ def _decode_batch(model: Transformer, sources: list[Sequence[int]], limit: int) 
                 heads[:, :HEADS], past[:, :HEADS], past[:, HEADS:]
             )
             x = layer.norm1(x + own.out_proj(mixed.flatten(1)))
-            x = layer.norm2(x + _read_memory(layer.multihead_attn, x, memory, bias))
+            x = layer.norm2(x + _read_memory(layer.multihead_attn, x, memory, turned, bias))
             x = layer.norm3(x + layer.linear2(layer.activation(layer.linear1(x))))
         tokens = model.out(decoder.norm(x)).argmax(-1)
         for row, token in zip(active, tokens.tolist(), strict=True):
@@ -71,17 +68,21 @@ def _decode_batch(model: Transformer, sources: list[Sequence[int]], limit: int) 
             break
         if len(going) < len(active):
             active = [active[row] for row in going.tolist()]
-            tokens, memory, bias, *pasts = (t[going] for t in (tokens, memory, bias, *pasts))
+            kept = (t.index_select(0, going) for t in (tokens, memory, turned, bias, *pasts))
+            tokens, memory, turned, bias, *pasts = kept
     return outputs
 
 
 def _encode(model: Transformer, source: Tensor, bias: Tensor, positions: Tensor) -> Tensor:
     x = model.input_embedding(source) + positions[: source.shape[1]]  # batch, length, width
+    spare = -source.shape[1] % 16  # attention is far faster on whole vectors of keys
+    bias = F.pad(bias, (0, spare), value=-torch.inf)[:, None]
     for layer in model.transformer.encoder.layers:
         own = layer.self_attn
-        heads = _linear(x, own.in_proj_weight, own.in_proj_bias).unflatten(2, (3 * HEADS, -1))
-        q, k, v = heads.transpose(1, 2).chunk(3, 1)
-        mixed = F.scaled_dot_product_attention(q, k, v, bias[:, None]).transpose(1, 2).flatten(2)
+        heads = F.pad(_linear(x, own.in_proj_weight, own.in_proj_bias), (0, 0, 0, spare))
+        q, k, v = heads.unflatten(2, (3 * HEADS, -1)).transpose(1, 2).chunk(3, 1)
+        mixed = F.scaled_dot_product_attention(q[:, :, : x.shape[1]], k, v, bias)
+        mixed = mixed.transpose(1, 2).flatten(2)
         x = layer.norm1(x + _linear(mixed, own.out_proj.weight, own.out_proj.bias))
         hidden = layer.activation(_linear(x, layer.linear1.weight, layer.linear1.bias))
         x = layer.norm2(x + _linear(hidden, layer.linear2.weight, layer.linear2.bias))
@@ -95,7 +96,9 @@ def _linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return F.linear(x, weight, bias)
 
 
-def _read_memory(weights: nn.MultiheadAttention, x: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
+def _read_memory(
+    weights: nn.MultiheadAttention, x: Tensor, memory: Tensor, turned: Tensor, bias: Tensor
+) -> Tensor:
     """Cross-attention for one step, projecting the query instead of the much longer memory.
 
     The keys' bias adds the same to every score, so the softmax drops it.
@@ -103,6 +106,6 @@ def _read_memory(weights: nn.MultiheadAttention, x: Tensor, memory: Tensor, bias
     to_q, to_k, to_v = weights.in_proj_weight.view(3, HEADS, weights.head_dim, -1)
     q_bias, _, v_bias = weights.in_proj_bias.chunk(3)
     q = F.linear(x, to_q.flatten(0, 1), q_bias).view(len(x), HEADS, -1) * weights.head_dim**-0.5
-    scores = torch.einsum("bhd,hdw->bhw", q, to_k) @ memory.mT + bias  # batch, heads, length
+    scores = torch.einsum("bhd,hdw->bhw", q, to_k) @ turned + bias  # batch, heads, length
     mixed = torch.einsum("bhw,hdw->bhd", scores.softmax(-1) @ memory, to_v)
     return weights.out_proj(mixed.flatten(1) + v_bias)

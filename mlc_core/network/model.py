@@ -55,6 +55,16 @@ def pad(rows: Sequence[Sequence[int]], fill: int = 0) -> tuple[Tensor, Tensor]:
     return tokens, torch.arange(longest) >= torch.tensor(lengths)[:, None]
 
 
+def like_lengths(rows: Sequence[Sequence[int]], tokens: int) -> list[list[int]]:
+    """The rows' numbers, in groups of about that many tokens which need little padding."""
+    groups: list[list[int]] = []
+    for number in sorted(range(len(rows)), key=lambda number: -len(rows[number])):
+        if not groups or len(groups[-1]) * len(rows[groups[-1][0]]) >= tokens:
+            groups.append([])
+        groups[-1].append(number)
+    return groups
+
+
 class Transformer(nn.Module):
     """A plain nn.Transformer, whose parameters have the names of the original's checkpoints.
 
