@@ -10,9 +10,10 @@ export PATH := $(BIN):$(PATH)
 
 install: $(INSTALLED)
 
+# Without --no-compile, pip spends much of its time on modules that are never imported.
 $(INSTALLED): pyproject.toml
 	test -x "$(BIN)/python" || $(PYTHON) -m venv "$(VENV)"
-	"$(BIN)/python" -m pip install --quiet --editable ".[book,test]"
+	"$(BIN)/python" -m pip install --quiet --no-compile --editable ".[book,test]"
 	touch "$@"
 
 book: install
