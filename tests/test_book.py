@@ -98,3 +98,9 @@ def test_users_text_stays_text(monkeypatch):
     show.discs([Example(("<img>",), ('"><img>',))], ["<img>"])
     assert "<img" not in shown[0]
     assert show.literal("a`<b>\n|`") == "`a <b>`"
+
+
+def test_a_list_of_networks_is_read_as_people_type_it():
+    assert chapter.listed(" mlc,my runs/a.pt , ") == ["mlc", "my runs/a.pt"]
+    with pytest.raises(InputError, match="parameter networks"):
+        chapter.listed(" , ")

@@ -70,6 +70,14 @@ class Chapter:
         return Path("reruns", "results", f"{name}-seed{self.parameters['seed']}")
 
 
+def listed(networks: str) -> list[str]:
+    """The names in a `networks` parameter."""
+    names = [name.strip() for name in networks.split(",") if name.strip()]
+    if not names:
+        raise InputError("the parameter networks must name at least one learner")
+    return names
+
+
 def stored_measurement(name: str) -> dict[str, Any]:
     """What a benchmark last stored. The book shows these, since a build never trains."""
     return _read(RESULTS / f"{name}.json")["results"]

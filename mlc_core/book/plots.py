@@ -1,5 +1,7 @@
 """The book's one style of plot."""
 
+from collections.abc import Iterator
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -53,6 +55,12 @@ def points(axes: Axes, estimates: pd.DataFrame, label: str, **style: Any) -> Non
         **look | style,
     )
     axes.set_ylim(-4, 104)
+
+
+def other_runs() -> Iterator[dict[str, Any]]:
+    """Styles for `points` that set further training runs behind the learner."""
+    for colour, marker in cycle([("#56b4e9", "s"), ("#cc79a7", "D"), ("#e69f00", "P")]):
+        yield {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1.0}
 
 
 def finish(axes: Axes) -> None:
