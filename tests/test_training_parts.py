@@ -8,7 +8,7 @@ from mlc_core import load_learner, sample_episode
 from mlc_core.grammar import COLOURS, KINDS, WORDS
 from mlc_core.learners import SHIPPED
 from mlc_core.network.model import Config, flatten, pad
-from mlc_core.prior import validation_episodes
+from mlc_core.prior import PRIORS, validation_episodes
 from mlc_core.training import hardware
 from mlc_core.training.attention import fused_attention, kernel, plain_attention
 from mlc_core.training.batches import draw_episode
@@ -137,9 +137,9 @@ def test_precision_follows_the_processor(monkeypatch, native, dtype):
     assert hardware.precision("cpu") == dtype
 
 
-@pytest.mark.parametrize(("name", "prior"), [("mlc", "geometric"), ("mlc-no-four", "no-four")])
-def test_the_shipped_weights_come_from_the_default_recipe(name, prior):
-    record = load_learner(name).record
+@pytest.mark.parametrize("prior", PRIORS)
+def test_the_shipped_weights_come_from_the_default_recipe(prior):
+    record = load_learner("mlc" if prior == "geometric" else f"mlc-{prior}").record
     assert record["recipe"] == {"name": "fast", **vars(make_recipe())}
     assert record["command"] == train_command(make_recipe(), prior, 0)
 
