@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import papermill
 import pytest
 
@@ -60,6 +61,13 @@ def test_the_books_parameters_must_give_the_books_results(book):
     ):
         with pytest.raises(AssertionError, match="differ from the book's"):
             Chapter("one", DEFAULTS).record(results)
+
+
+def test_a_figure_reads_the_same_in_its_chapter_and_in_the_ledger(book):
+    other = DEFAULTS | {"seed": 1}
+    tie = pd.Series({"estimate": 8.55, "low": 7.25 + 1e-12, "high": 9.8})
+    Chapter("one", other).record({"drop": tie})
+    assert show.interval(Chapter("two", other).results_of("one")["drop"]) == show.interval(tie)
 
 
 def test_a_rerun_keeps_its_results_apart(book):

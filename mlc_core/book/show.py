@@ -36,7 +36,9 @@ def literal(value: object) -> str:
 def interval(value: Mapping[str, float] | pd.Series, unit: str = "%") -> str:
     if pd.isna(value["estimate"]):
         return "n/a"
-    return f"{value['estimate']:.1f}{unit} ({value['low']:.1f} to {value['high']:.1f})"
+    # Rounded first as stored results are, or a tie could read differently in the ledger.
+    estimate, low, high = (round(float(value[key]), 4) for key in ("estimate", "low", "high"))
+    return f"{estimate:.1f}{unit} ({low:.1f} to {high:.1f})"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
