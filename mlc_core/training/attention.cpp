@@ -1,26 +1,35 @@
 // Attention over ranges of keys, for heads 16 wide. attention.py defines it, and loads this file.
-// Sixteen queries share a vector, so a block's scores stay in the cache and no mask is ever stored.
+// Sixteen queries share a row, so a block's scores stay in the cache and no mask is ever stored.
 #include <algorithm>
 #include <cstdint>
 #include <vector>
 
-constexpr int W = 16;
-typedef float Vec __attribute__((vector_size(4 * W), aligned(4)));
-typedef int32_t Ints __attribute__((vector_size(4 * W), aligned(4)));
-struct Row { Vec v; };  // keeps the loose alignment inside containers
+// Vectors have the processor's own width: GCC compares wider ones a number at a time.
+#if defined(__AVX512F__)
+constexpr int LANES = 16;
+#elif defined(__AVX2__)
+constexpr int LANES = 8;
+#else
+constexpr int LANES = 4;
+#endif
+constexpr int W = 16, PARTS = W / LANES;
+constexpr int GROUP = 8 / PARTS;  // rows summed at once, to keep eight sums in registers
+typedef float Vec __attribute__((vector_size(4 * LANES), aligned(4)));
+typedef int32_t Ints __attribute__((vector_size(4 * LANES), aligned(4)));
+union Row { Vec part[PARTS]; float at[W]; };
 struct Reach { int32_t shared_start, shared_end, own_start, own_end; };
 
 // Up to 16 queries of one episode, and every key that one of them sees.
 struct Block {
-  int first, size = 0;
-  Ints shared_start{}, shared_end{}, own_start{}, own_end{};
-  std::vector<int> keys;
+  int size = 0;
+  std::vector<int> keys;  // filled up to whole groups, with keys that no query sees
+  std::vector<Row> bias;  // one row a key, one lane a query
 
-  Block(const Reach* reach, int first, int queries) : first(first) {
-    Reach all = reach[first];
-    for (; size < W && first + size < queries; size++) {
-      Reach r = reach[first + size];
-      if (r.shared_end != all.shared_end) break;
+  Block(const Reach* reach, int queries, float penalty) {
+    Reach all = reach[0];
+    int32_t shared_start[W] = {}, shared_end[W] = {}, own_start[W] = {}, own_end[W] = {};
+    for (; size < std::min(W, queries) && reach[size].shared_end == all.shared_end; size++) {
+      Reach r = reach[size];
       shared_start[size] = r.shared_start, shared_end[size] = r.shared_end;
       own_start[size] = r.own_start, own_end[size] = r.own_end;
       all = {std::min(all.shared_start, r.shared_start), all.shared_end,
@@ -29,15 +38,17 @@ struct Block {
     for (int j = all.shared_start; j < all.shared_end; j++) keys.push_back(j);
     for (int j = all.own_start; j < all.own_end; j++)
       if (j < all.shared_start || j >= all.shared_end) keys.push_back(j);
-  }
-
-  std::vector<Row> biases(float penalty) const {
-    std::vector<Row> bias;
-    for (int j : keys) {
-      Vec shared = (shared_start <= j) & (shared_end > j) ? Vec{} - penalty : Vec{} - 1e30f;
-      bias.push_back({(own_start <= j) & (own_end > j) ? Vec{} : shared});
+    while (keys.size() % GROUP) keys.push_back(-1);
+    bias.reserve(keys.size());
+    for (int& j : keys) {
+      Row row;
+      for (int i = 0; i < W; i++) {
+        float shared = (shared_start[i] <= j) & (j < shared_end[i]) ? -penalty : -1e30f;
+        row.at[i] = (own_start[i] <= j) & (j < own_end[i]) ? 0.f : shared;
+      }
+      bias.push_back(row);
+      j = std::max(j, 0);
     }
-    return bias;
   }
 };
 
@@ -45,25 +56,51 @@ struct Tile {
   Row rows[W] = {};
   Tile() = default;
   Tile(const Row* from, int size) { std::copy_n(from, size, rows); }
-  void store(Row* to, int size) const { std::copy_n(rows, size, to); }
 
   Tile transposed() const {
     Tile t;
     for (int i = 0; i < W; i++)
-      for (int j = 0; j < W; j++) t.rows[j].v[i] = rows[i].v[j];
+      for (int j = 0; j < W; j++) t.rows[j].at[i] = rows[i].at[j];
     return t;
   }
-  Vec times(const Row& weights) const {
-    const float* w = (const float*)&weights;
-    Vec even{}, odd{};
-    for (int i = 0; i < W; i += 2) even += rows[i].v * w[i], odd += rows[i + 1].v * w[i + 1];
-    return even + odd;
-  }
-  void add_outer(const Row& weights, Vec x) {
-    const float* w = (const float*)&weights;
-    for (int i = 0; i < W; i++) rows[i].v += x * w[i];
-  }
 };
+
+// A matrix product: adds rows[i] * weight(r, i), over all i < depth, to out(r), for each r < count.
+template <class Weight, class Out>
+static inline void add_product(int count, int depth, const Row* rows, Weight weight, Out out) {
+  for (int first = 0; first < count; first += GROUP) {
+    Vec sums[GROUP][PARTS] = {};
+#pragma GCC unroll 1
+    for (int i = 0; i < depth; i++)
+      for (int r = 0; r < GROUP; r++)
+        for (int p = 0; p < PARTS; p++) sums[r][p] += rows[i].part[p] * weight(first + r, i);
+    for (int r = 0; r < GROUP; r++)
+      for (int p = 0; p < PARTS; p++) out(first + r).part[p] += sums[r][p];
+  }
+}
+
+// Adds to `scores` the product of each key's row with each query's.
+static void compare(const Block& b, const Tile& of_queries, const Row* of_keys, Row* scores) {
+  add_product(b.keys.size(), W, of_queries.transposed().rows,
+              [&](int j, int i) { return of_keys[b.keys[j]].at[i]; },
+              [&](int j) -> Row& { return scores[j]; });
+}
+
+// Gives each query a weighted sum of the keys' rows.
+static void gather(const Block& b, const Row* weights, const Row* of_keys, Row* of_queries) {
+  Tile sum;
+  add_product(W, b.keys.size(), weights,
+              [&](int i, int j) { return of_keys[b.keys[j]].at[i]; },
+              [&](int i) -> Row& { return sum.rows[i]; });
+  std::copy_n(sum.transposed().rows, b.size, of_queries);
+}
+
+// Adds to each key a weighted sum of the queries' rows.
+static void scatter(const Block& b, const Row* weights, const Tile& of_queries, Row* of_keys) {
+  add_product(b.keys.size(), W, of_queries.rows,
+              [&](int j, int i) { return weights[j].at[i]; },
+              [&](int j) -> Row& { return of_keys[b.keys[j]]; });
+}
 
 // exp(x) for x <= 0, to a relative error of 4e-6. The floor keeps slow subnormal numbers away.
 static inline Vec exponential(Vec x) {
@@ -74,32 +111,30 @@ static inline Vec exponential(Vec x) {
   return x < -40.f ? Vec{} : p * (Vec)((whole + 127) << 23);
 }
 
-// The softmax of a block's scores: one row a key, one lane a query.
-static void attend(const Block& b, const Tile& q, const Row* k, const Row* bias, Row* weights) {
-  const Tile qt = q.transposed();
-  const int n = b.keys.size();
-  Vec top = Vec{} - 1e30f, total{};
-  for (int j = 0; j < n; j++) {
-    Vec score = weights[j].v = qt.times(k[b.keys[j]]) + bias[j].v;
-    top = score > top ? score : top;
-  }
-  for (int j = 0; j < n; j++) total += weights[j].v = exponential(weights[j].v - top);
-  total = 1.f / total;
-  for (int j = 0; j < n; j++) weights[j].v *= total;
+// The softmax of a block's scores.
+static void attend(const Block& b, const Tile& q, const Row* k, std::vector<Row>& weights) {
+  weights = b.bias;
+  compare(b, q, k, weights.data());
+  Row top = weights[0], total{};
+  for (Row& row : weights)
+    for (int p = 0; p < PARTS; p++) top.part[p] = row.part[p] > top.part[p] ? row.part[p] : top.part[p];
+  for (Row& row : weights)
+    for (int p = 0; p < PARTS; p++) total.part[p] += row.part[p] = exponential(row.part[p] - top.part[p]);
+  for (Vec& part : total.part) part = 1.f / part;
+  for (Row& row : weights)
+    for (int p = 0; p < PARTS; p++) row.part[p] *= total.part[p];
 }
 
 // Every array of rows is heads x tokens.
 extern "C" void forward(int heads, int queries, int keys, float penalty, const Reach* reach,
                         const Row* q, const Row* k, const Row* v, Row* out) {
+  std::vector<Row> weights;
   for (int first = 0; first < queries;) {
-    const Block b(reach, first, queries);
-    std::vector<Row> bias = b.biases(penalty), weights(bias.size());
+    const Block b(reach + first, queries - first, penalty);
     for (int h = 0; h < heads; h++) {
-      const int at = h * queries + first;
-      attend(b, Tile(q + at, b.size), k + h * keys, bias.data(), weights.data());
-      Tile sum;
-      for (size_t j = 0; j < weights.size(); j++) sum.add_outer(v[h * keys + b.keys[j]], weights[j].v);
-      sum.transposed().store(out + at, b.size);
+      const int at = h * queries + first, head = h * keys;
+      attend(b, Tile(q + at, b.size), k + head, weights);
+      gather(b, weights.data(), v + head, out + at);
     }
     first += b.size;
   }
@@ -108,22 +143,25 @@ extern "C" void forward(int heads, int queries, int keys, float penalty, const R
 extern "C" void backward(int heads, int queries, int keys, float penalty, const Reach* reach,
                          const Row* q, const Row* k, const Row* v, const Row* d_out,
                          Row* d_q, Row* d_k, Row* d_v) {
+  std::vector<Row> weights, d_scores;
   for (int first = 0; first < queries;) {
-    const Block b(reach, first, queries);
+    const Block b(reach + first, queries - first, penalty);
     const int n = b.keys.size();
-    std::vector<Row> bias = b.biases(penalty), weights(n), d_scores(n);
     for (int h = 0; h < heads; h++) {
       const int at = h * queries + first, head = h * keys;
-      const Tile query(q + at, b.size), upstream(d_out + at, b.size), upstream_t = upstream.transposed();
-      attend(b, query, k + head, bias.data(), weights.data());
-      Vec mean{};
-      for (int j = 0; j < n; j++) mean += weights[j].v * (d_scores[j].v = upstream_t.times(v[head + b.keys[j]]));
-      Tile sum;
+      const Tile query(q + at, b.size), upstream(d_out + at, b.size);
+      attend(b, query, k + head, weights);
+      d_scores.assign(n, Row{});
+      compare(b, upstream, v + head, d_scores.data());
+      Row mean{};
       for (int j = 0; j < n; j++)
-        sum.add_outer(k[head + b.keys[j]], d_scores[j].v = weights[j].v * (d_scores[j].v - mean));
-      sum.transposed().store(d_q + at, b.size);
-      for (int j = 0; j < n; j++) d_k[head + b.keys[j]].v += query.times(d_scores[j]);
-      for (int j = 0; j < n; j++) d_v[head + b.keys[j]].v += upstream.times(weights[j]);
+        for (int p = 0; p < PARTS; p++) mean.part[p] += weights[j].part[p] * d_scores[j].part[p];
+      for (int j = 0; j < n; j++)
+        for (int p = 0; p < PARTS; p++)
+          d_scores[j].part[p] = weights[j].part[p] * (d_scores[j].part[p] - mean.part[p]);
+      gather(b, d_scores.data(), k + head, d_q + at);
+      scatter(b, d_scores.data(), query, d_k + head);
+      scatter(b, weights.data(), upstream, d_v + head);
     }
     first += b.size;
   }
