@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 from random import Random
 
@@ -49,20 +50,34 @@ def test_riders_do_not_see_each_other(mlc):
     torch.testing.assert_close(among, alone, atol=2e-3, rtol=1e-3)
 
 
-@pytest.mark.parametrize("kind", ["encoder_reach", "decoder_reach", "cross_reach"])
-def test_the_kernel_matches_plain_attention_and_its_gradients(kind):
-    if kernel() is None:
+@pytest.fixture(params=[4, 8, 16])
+def kernel_of_each_width(request, tmp_path, monkeypatch):
+    """Each processor compiles one width of vector, so the others would go untested."""
+    if shutil.which("c++") is None:
         pytest.skip("no C++ compiler")
+    compiler = tmp_path / "compiler"
+    compiler.write_text(f'#!/bin/sh\nexec c++ -DTEST_LANES={request.param} "$@"\n')
+    compiler.chmod(0o755)
+    monkeypatch.setenv("CXX", str(compiler))
+    kernel.cache_clear()
+    yield
+    kernel.cache_clear()
+
+
+def test_the_kernel_matches_plain_attention_and_its_gradients(kernel_of_each_width):
     batch, generator = pack(EPISODES, CONFIG), torch.Generator().manual_seed(0)
-    reach = getattr(batch, kind)
-    keys = len(batch.target if kind == "decoder_reach" else batch.source)
-    q, k, v, upstream = (
-        torch.randn(8, rows, 16, generator=generator, requires_grad=True)
-        for rows in (len(reach), keys, keys, len(reach))
-    )
-    outs = [f(q, k, v, reach, torch.tensor(1.5)) for f in (fused_attention, plain_attention)]
-    fused, plain = ((out, *torch.autograd.grad(out, (q, k, v), upstream)) for out in outs)
-    torch.testing.assert_close(fused, plain, atol=1e-3, rtol=1e-4)
+    for reach, keys in (
+        (batch.encoder_reach, len(batch.source)),
+        (batch.decoder_reach, len(batch.target)),
+        (batch.cross_reach, len(batch.source)),
+    ):
+        q, k, v, upstream = (
+            torch.randn(8, rows, 16, generator=generator, requires_grad=True)
+            for rows in (len(reach), keys, keys, len(reach))
+        )
+        outs = [f(q, k, v, reach, torch.tensor(1.5)) for f in (fused_attention, plain_attention)]
+        fused, plain = ((out, *torch.autograd.grad(out, (q, k, v), upstream)) for out in outs)
+        torch.testing.assert_close(fused, plain, atol=1e-3, rtol=1e-4)
 
 
 @pytest.mark.slow

@@ -5,7 +5,9 @@
 #include <vector>
 
 // Vectors have the processor's own width: GCC compares wider ones a number at a time.
-#if defined(__AVX512F__)
+#if defined(TEST_LANES)
+constexpr int LANES = TEST_LANES;
+#elif defined(__AVX512F__)
 constexpr int LANES = 16;
 #elif defined(__AVX2__)
 constexpr int LANES = 8;
