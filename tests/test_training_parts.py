@@ -152,11 +152,18 @@ def test_precision_follows_the_processor(monkeypatch, native, dtype):
     assert hardware.precision("cpu") == dtype
 
 
-@pytest.mark.parametrize("prior", PRIORS)
-def test_the_shipped_weights_come_from_the_default_recipe(prior):
-    record = load_learner("mlc" if prior == "geometric" else f"mlc-{prior}").record
+@pytest.mark.parametrize(
+    ("name", "prior", "seed"),
+    [
+        ("mlc", "geometric", 0),
+        ("mlc-seed1", "geometric", 1),
+        *((f"mlc-{prior}", prior, 0) for prior in PRIORS if prior != "geometric"),
+    ],
+)
+def test_the_shipped_weights_come_from_the_default_recipe(name, prior, seed):
+    record = load_learner(name).record
     assert record["recipe"] == {"name": "fast", **vars(make_recipe())}
-    assert record["command"] == train_command(make_recipe(), prior, 0)
+    assert record["command"] == train_command(make_recipe(), prior, seed)
 
 
 def test_the_shipped_weights_stay_under_40_megabytes():
