@@ -70,6 +70,13 @@ def test_a_figure_reads_the_same_in_its_chapter_and_in_the_ledger(book):
     assert show.interval(Chapter("two", other).results_of("one")["drop"]) == show.interval(tie)
 
 
+@pytest.mark.parametrize(
+    ("estimate", "shown"), [(99.99, "99.9% (99.9 to 100.0)"), (100, "100.0% (99.9 to 100.0)")]
+)
+def test_only_a_perfect_score_reads_as_100(estimate, shown):
+    assert show.interval({"estimate": estimate, "low": 99.96, "high": 100}) == shown
+
+
 def test_a_rerun_keeps_its_results_apart(book):
     before, other = book.read_text(), DEFAULTS | {"learner": "symbolic"}
     assert Chapter("two", other).results_of("one") == {}

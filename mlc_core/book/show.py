@@ -38,6 +38,8 @@ def interval(value: Mapping[str, float] | pd.Series, unit: str = "%") -> str:
         return "n/a"
     # Rounded first as stored results are, or a tie could read differently in the ledger.
     estimate, low, high = (round(float(value[key]), 4) for key in ("estimate", "low", "high"))
+    # Readers take 100.0 to mean no errors, so nothing is rounded up to it.
+    estimate, low = (99.9 if 99.9 < number < 100 else number for number in (estimate, low))
     return f"{estimate:.1f}{unit} ({low:.1f} to {high:.1f})"
 
 
