@@ -157,6 +157,7 @@ def test_precision_follows_the_processor(monkeypatch, native, dtype):
     [
         ("mlc", "geometric", 0),
         ("mlc-seed1", "geometric", 1),
+        ("mlc-seed2", "geometric", 2),
         *((f"mlc-{prior}", prior, 0) for prior in PRIORS if prior != "geometric"),
     ],
 )
