@@ -15,6 +15,7 @@ NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
 LONGEST = "level-1"  # started first, so that the others share the second process
 LAST = ("ledger", "index")  # they read the others' results
 # Without these, glibc hands back each batch's memory, only to fault it in again for the next.
+# Training's tune_memory() does this for its own process, but only the environment reaches a kernel.
 KEEP_MEMORY = {
     "MALLOC_TOP_PAD_": 2**28,
     "MALLOC_MMAP_THRESHOLD_": 2**25,
