@@ -1,13 +1,13 @@
 """A learner and a probe in, one table of trials out."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from mlc_core.episodes import Episode, Example
 from mlc_core.errors import InputError
 from mlc_core.free_text import read_colours
-from mlc_core.grammar import COLOURS
+from mlc_core.grammar import COLOURS, WORDS, Symbols
 from mlc_core.learners import FAILURES, Answer, Learner, Output, describe
 from mlc_core.probes import Case
 
@@ -18,7 +18,7 @@ QUERIES_PER_CALL = 4000  # keeps memory flat, however large the probe
 
 
 def evaluate(learner: Learner, probe: Iterable[Case | Episode]) -> "pd.DataFrame":
-    """One row a query: episode, the probe's columns, input, target, prediction, status, correct."""
+    """One row a query: its episode, the probe's columns, and how the answer was judged."""
     import pandas as pd  # slow to import, and `predict` does without it
 
     return pd.DataFrame(trials(learner, probe))
@@ -74,23 +74,48 @@ def checked(row: Sequence[Answer], case: Case, name: str) -> list[Output | str]:
         if failure not in (None, *FAILURES):
             raise InputError(f"{name}: a failure is one of {', '.join(FAILURES)}, not {failure!r}")
         text = symbols if isinstance(symbols, str) else " ".join(symbols)
-        answers.append(Output(tuple(text.split()), failure) if failure else text)
+        answers.append(Output((text,) if text else (), failure) if failure else text)
     return answers
 
 
 def score(number: int, case: Case, answers: Sequence[Output | str]) -> Iterator[dict[str, object]]:
-    examples = case.episode.study + case.episode.queries
-    colours = {*COLOURS, *(() if case.labels else (c for e in examples for c in e.output))}
+    colours, outputs = _colours(case), read_row(case, answers)
     names = {colour: name for name, colour in case.labels.colours.items()} if case.labels else {}
-    for query, answer in zip(case.episode.queries, answers, strict=True):
-        output = answer if isinstance(answer, Output) else read_answer(answer, colours)
-        yield {"episode": number, **case.columns, **_judge(query, output, colours, names)}
+    for query, answer, output in zip(case.episode.queries, answers, outputs, strict=True):
+        reply = answer if isinstance(answer, str) else " ".join(answer.symbols)
+        judged = _judge(query, output, colours, names)
+        yield {"episode": number, **case.columns, **judged, "reply": reply}
 
 
-def read_answer(text: str, colours: set[str]) -> Output:
-    words = tuple(text.split())
-    symbols = words if colours.issuperset(words) else read_colours(text, colours)
-    return Output(words, "unparseable") if symbols is None else Output(symbols)
+def _colours(case: Case) -> set[str]:
+    examples = case.episode.study + case.episode.queries
+    return {*COLOURS, *(() if case.labels else (c for e in examples for c in e.output))}
+
+
+def read_row(case: Case, answers: Sequence[Output | str]) -> list[Output]:
+    """The answers to a case's queries as symbols, under the labels that the learner saw."""
+    episode, colours, labels = (
+        case.episode,
+        _colours(case),
+        case.labels.words if case.labels else {},
+    )
+    inputs = [tuple(labels.get(w, w) for w in e.input) for e in episode.queries + episode.study]
+    words = set(WORDS).union(*inputs)
+    return [
+        read_answer(a, colours, query, words) for a, query in zip(answers, inputs, strict=False)
+    ]
+
+
+def read_answer(
+    answer: Output | str, colours: set[str], query: Symbols = (), words: Collection[str] = WORDS
+) -> Output:
+    if isinstance(answer, Output):
+        return Output(tuple(" ".join(answer.symbols).split()), answer.failure)
+    pieces = tuple(answer.split())
+    if colours.issuperset(pieces) and "\n" not in answer.strip():
+        return Output(pieces)
+    symbols = read_colours(answer, colours, query, words)
+    return Output(pieces, "unparseable") if symbols is None else Output(symbols)
 
 
 def _judge(

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from mlc_core.episodes import Episode, Example, Task
-from mlc_core.evaluation import ask, read_answer
-from mlc_core.grammar import COLOURS
+from mlc_core.evaluation import ask, read_row
 from mlc_core.learners import Learner, Output
 from mlc_core.probes import Case
 
@@ -20,11 +19,13 @@ def ask_renamed(
     ]
     rows = ask(learner, cases, ["a renamed task"] * len(cases)) if cases else []
     return [
-        [_translate(answer, {new: old for old, new in names.items()}) for answer in row]
-        for row, names in zip(rows, renamings, strict=True)
+        [
+            _translate(output, {new: old for old, new in names.items()})
+            for output in read_row(case, row)
+        ]
+        for row, case, names in zip(rows, cases, renamings, strict=True)
     ]
 
 
-def _translate(answer: Output | str, back: Mapping[str, str]) -> Output:
-    output = answer if isinstance(answer, Output) else read_answer(answer, {*COLOURS, *back})
+def _translate(output: Output, back: Mapping[str, str]) -> Output:
     return replace(output, symbols=tuple(back.get(symbol, symbol) for symbol in output.symbols))
