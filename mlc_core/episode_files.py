@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from mlc_core.episodes import Episode, Example
 from mlc_core.errors import InputError
 from mlc_core.files import read_text, write_text
 from mlc_core.grammar import CONCATENATION, MAX_WORDS, Grammar, Rule
+from mlc_core.symbols import ARROW, clean_line, split_symbols
 
 MAX_STUDY_SYMBOLS = 4000
 _SECTIONS = ("SUPPORT", "QUERY", "GRAMMAR")
 _HEADING = re.compile(r"\* ?(\w+) ?\*")
+_NO_ANSWER = re.compile(r"[?_. \u2013\u2014…-]*")
 _VARIABLE = re.compile(r"[ux]\d+")
 
 _Lines = list[tuple[int, str]]  # line number, text
@@ -34,19 +37,22 @@ def write_episode(episode: Episode, path: str | Path) -> None:
 
 
 def read_episode(path: str | Path) -> Episode:
-    """Words are read in lower case and colours in upper case, however they were typed."""
-    return _read(Path(path))[0]
+    """A *GRAMMAR* section that holds no grammar of ours is left out; `check_episode` says why."""
+    episode, sections = _read(Path(path))
+    with suppress(InputError):
+        return replace(episode, grammar=_parse_grammar(Path(path), sections, episode))
+    return episode
 
 
 def check_episode(path: str | Path) -> list[str]:
     """A message, with file and line, for each example that the file's grammar doesn't yield."""
-    episode, numbers = _read(Path(path))
-    if episode.grammar is None:
-        raise InputError(f"{path}: no *GRAMMAR* section to check the examples against")
+    episode, sections = _read(Path(path))
+    grammar = _parse_grammar(Path(path), sections, episode)
+    numbers = [number for number, _ in sections["SUPPORT"] + sections["QUERY"]]
     problems = []
     for number, example in zip(numbers, episode.study + episode.queries, strict=True):
         try:
-            meaning = episode.grammar.interpret(example.input)
+            meaning = grammar.interpret(example.input)
         except InputError as error:
             problems.append(f"{path}:{number}: {error}")
             continue
@@ -64,28 +70,36 @@ def _at(path: Path, number: int) -> Iterator[None]:
         raise InputError(f"{path}:{number}: {error}") from None
 
 
-def _read(path: Path) -> tuple[Episode, list[int]]:
+def _read(path: Path) -> tuple[Episode, dict[str, _Lines]]:
+    """The examples, without the grammar."""
     sections = _split(path)
-    examples: dict[str, list[Example]] = {"SUPPORT": [], "QUERY": []}
-    for name, parsed in examples.items():
-        if not sections.get(name):
-            raise InputError(f"{path}: no examples under a *{name}* heading")
+    if "SUPPORT" not in sections:
+        raise InputError(f"{path}: no examples under a *SUPPORT* heading")
+    if not sections.get("QUERY"):
+        raise InputError(f"{path}: no examples under a *QUERY* heading")
+    typed = []
+    for name in "SUPPORT", "QUERY":
         for number, line in sections[name]:
             with _at(path, number):
-                parsed.append(_parse_example(line, needs_output=name == "SUPPORT"))
-    study, queries = map(tuple, examples.values())
+                typed.append(_parse_example(line, needs_output=name == "SUPPORT"))
+    colours = {colour for example in typed for colour in example.output}
+    examples = tuple(replace(e, input=tuple(_word(w, colours) for w in e.input)) for e in typed)
+    study, queries = examples[: len(sections["SUPPORT"])], examples[len(sections["SUPPORT"]) :]
     if sum(len(example.input + example.output) for example in study) > MAX_STUDY_SYMBOLS:
         raise InputError(f"{path}: the study examples hold more than {MAX_STUDY_SYMBOLS} symbols")
-    grammar = _parse_grammar(path, sections["GRAMMAR"]) if sections.get("GRAMMAR") else None
-    numbers = [number for name in examples for number, _ in sections[name]]
-    return Episode(study, queries, grammar), numbers
+    return Episode(study, queries), sections
+
+
+def _word(typed: str, colours: set[str]) -> str:
+    """In lower case, but for the schema name DAX, which is its own colour and not the word dax."""
+    return typed if typed == "DAX" and typed in colours else typed.lower()
 
 
 def _split(path: Path) -> dict[str, _Lines]:
     sections: dict[str, _Lines] = {}
     current = None
-    for number, raw in enumerate(re.split(r"\r\n|\r|\n", read_text(path)), 1):
-        line = " ".join(raw.split())
+    for number, raw in enumerate(read_text(path).split("\n"), 1):
+        line = clean_line(raw)
         heading = _HEADING.fullmatch(line)
         name = heading[1].upper() if heading else ""
         if name in sections:
@@ -103,7 +117,9 @@ def _parse_example(line: str, needs_output: bool) -> Example:
     before, *parts = re.split(r"\b(in|out) ?:", line, flags=re.IGNORECASE)
     if before or [marker.upper() for marker in parts[::2]] not in (["IN"], ["IN", "OUT"]):
         raise InputError(f"expected 'IN: words OUT: colours', found {line[:60]!r}")
-    words, colours = parts[1].lower().split(), "".join(parts[3:]).upper().split()
+    answer = "".join(parts[3:])
+    words = split_symbols(parts[1])
+    colours = [] if _NO_ANSWER.fullmatch(answer.rstrip(",;")) else split_symbols(answer.upper())
     if not words:
         raise InputError("no words after IN:")
     if needs_output and not colours:
@@ -113,29 +129,33 @@ def _parse_example(line: str, needs_output: bool) -> Example:
     return Example(tuple(words), tuple(colours))
 
 
-def _parse_grammar(path: Path, lines: _Lines) -> Grammar:
+def _parse_grammar(path: Path, sections: dict[str, _Lines], episode: Episode) -> Grammar:
+    if not sections.get("GRAMMAR"):
+        raise InputError(f"{path}: no *GRAMMAR* section to check the examples against")
+    colours = {colour for e in episode.study + episode.queries for colour in e.output}
     content, rules = [], []
-    *body, (last_number, last_line) = lines
+    *body, (last_number, last_line) = sections["GRAMMAR"]
     for number, line in body:
         with _at(path, number):
-            left, right = _sides(line)
+            left, right = _sides(line, colours)
             if len(left) == len(right) == 1 and not _VARIABLE.fullmatch(left[0]):
-                content.append((left[0], right[0].upper()))
+                content.append((left[0], " ".join(split_symbols(right[0].upper()))))
             else:
                 rules.append(_parse_rule(left, right))
     with _at(path, last_number):
-        left, right = _sides(last_line)
+        left, right = _sides(last_line, colours)
         kinds = [name[0] for name in left if _VARIABLE.fullmatch(name)]
         if kinds != ["u", "x"] or len(left) != 2 or right != [f"[{name}]" for name in left]:
             raise InputError(f"a grammar ends with the rule '{CONCATENATION}'")
     return Grammar(tuple(content), tuple(rules))
 
 
-def _sides(line: str) -> tuple[list[str], list[str]]:
-    left, arrow, right = line.lower().replace("→", "->").replace("][", "] [").partition("->")
-    if not (left.split() and arrow and right.split()):
+def _sides(line: str, colours: set[str]) -> tuple[list[str], list[str]]:
+    left, _, right = ARROW.sub("->", line).partition("->")
+    outputs = re.sub("[,;]", " ", right.lower()).replace("][", "] [").split()
+    if not (left.split() and outputs):
         raise InputError(f"expected a rule, 'left -> right', found {line[:60]!r}")
-    return left.split(), right.split()
+    return [_word(word, colours) for word in split_symbols(left)], outputs
 
 
 def _parse_rule(left: list[str], right: list[str]) -> Rule:

@@ -1,37 +1,54 @@
 """Reading text as people save it, and writing files whole or not at all."""
 
-import codecs
+import json
 import os
+import re
 import uuid
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 
 from mlc_core.errors import InputError
 
-MAX_TEXT_BYTES = 50_000_000
+MAX_CHARACTERS = 50_000_000
+
+
+def read_lines(path: Path, longest: int | None = MAX_CHARACTERS) -> Iterator[str]:
+    """The lines of a UTF-8 or UTF-16 file of any size, with "\\n" for any line ending."""
+    number, advice = 0, "not UTF-8 or UTF-16 text: save it as UTF-8"
+    try:
+        with path.open("rb") as file:
+            text = TextIOWrapper(file, json.detect_encoding(file.peek(4)), "surrogateescape")
+            while line := text.readline(longest + 1 if longest else -1):
+                number += 1
+                if longest and len(line) > longest:
+                    raise InputError(f"{path}:{number}: a line has over {longest:,} characters")
+                if re.search("[\udc80-\udcff]", line):
+                    raise InputError(f"{path}:{number}: {advice}")
+                yield line
+    except UnicodeError as error:
+        raise InputError(f"{path}: {advice}") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
 
 
 def read_text(path: Path) -> str:
-    """The text of a UTF-8 or UTF-16 file, with or without a byte-order mark."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_TEXT_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    if len(data) > MAX_TEXT_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_TEXT_BYTES // 10**6} MB")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif 0 in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    else:
-        encoding = "utf-8-sig"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: not UTF-8 or UTF-16 text: save it as UTF-8") from error
+    lines, size = [], 0
+    for line in read_lines(path):
+        lines.append(line)
+        if (size := size + len(line)) > MAX_CHARACTERS:
+            raise InputError(f"{path}: has over {MAX_CHARACTERS:,} characters")
+    return "".join(lines)
+
+
+def check_archive(path: Path) -> None:
+    """torch's files are zip archives, whose checksums torch itself does not look at."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if member := archive.testzip():
+                raise InputError(f"{path}: damaged: the checksum of {member} is wrong")
 
 
 @contextmanager

@@ -18,8 +18,12 @@ _Templates = dict[str, tuple[int, ...]]
 
 
 def fitting_grammars(study: Sequence[Example]) -> list[Grammar]:
-    found = (Grammar(c, rules) for c in _lexicons(study) for rules in _rule_sets(c, study))
-    return list(islice(found, MAX_CANDIDATES))
+    """With a word for each colour if any such grammar fits, and else with synonyms."""
+    for lexicons in _lexicons(study), _lexicons_with_synonyms(study):
+        found = (Grammar(c, rules) for c in lexicons for rules in _rule_sets(c, study))
+        if grammars := list(islice(found, MAX_CANDIDATES)):
+            return grammars
+    return []
 
 
 def rules_used(rules: tuple[Rule, ...], words: Symbols) -> tuple[Rule, ...]:
@@ -54,6 +58,22 @@ def _lexicons(study: Sequence[Example]) -> Iterator[tuple[tuple[str, str], ...]]
     for choice in islice(product(*candidates), MAX_CANDIDATES):
         if len(set(choice)) == len(choice) and first_words <= set(choice):
             yield tuple(zip(choice, colours, strict=True))
+
+
+def _lexicons_with_synonyms(study: Sequence[Example]) -> Iterator[tuple[tuple[str, str], ...]]:
+    """A content word's colour is in every example that has the word. "" is a function word's."""
+    words = sorted({word for example in study for word in example.input})
+    first_words = {example.input[0] for example in study}
+    candidates = [
+        [""] * (word not in first_words)
+        + sorted(set.intersection(*(set(e.output) for e in study if word in e.input)))
+        for word in words
+    ]
+    for choice in islice(product(*candidates), MAX_CANDIDATES):
+        content = {word: colour for word, colour in zip(words, choice, strict=True) if colour}
+        explained = ({content[w] for w in e.input if w in content} == set(e.output) for e in study)
+        if len(set(content.values())) < len(content) and all(explained):
+            yield tuple(content.items())
 
 
 def _rule_sets(

@@ -1,12 +1,17 @@
+import json
+import re
 from contextlib import suppress
+from pathlib import Path
 from random import Random
 
 import pytest
 
-from mlc_core import InputError, read_episode, sample_episode, write_episode
+from mlc_core import Episode, Example, InputError, read_episode, sample_episode, write_episode
 from mlc_core.episode_files import check_episode, format_episode
 from mlc_core.files import replacing
+from mlc_core.gold import gold_episode
 
+SAMPLES = Path(__file__).parent / "data" / "episodes"
 EPISODE = sample_episode(Random(0))
 TEXT = format_episode(EPISODE)
 SMALL = "*SUPPORT*\nIN: dax OUT: RED\n*QUERY*\nIN: dax\n"
@@ -47,6 +52,8 @@ def test_we_write_what_the_original_generator_wrote(reference):
         TEXT.lower().encode(),
         TEXT.upper().encode(),
         ("My episode\n" + TEXT).encode(),
+        TEXT.replace("\n", "  # a note, IN: dax\n# another\n").encode(),
+        TEXT.replace("->", "-->").encode(),
     ],
     ids=lambda _: "",
 )
@@ -67,8 +74,16 @@ def test_files_read_the_same_however_they_were_saved(path, data):
         (SMALL + "IN: OUT: RED\n", ":5: no words"),
         (SMALL + "IN:" + " dax" * 201, ":5: 201 words"),
         (SMALL + SMALL, r":5: a second \*SUPPORT\*"),
-        (SMALL + "*GRAMMAR*\ndax -> RED\n", ":6: a grammar ends with"),
-        (SMALL + "*GRAMMAR*\nu1 fep -> [x2]\nu1 x1 -> [u1] [x1]", r":6: '\[x2\]' is not one"),
+        (SMALL + "IN: dax -> RED\n", ":5: '->'"),
+        (SMALL + "IN: dax OUT: RED.\n", r":5: '\.'"),
+        (SMALL + "IN: dax OUT: RED (a guess)\n", r":5: '\('"),
+        (SMALL + 'IN: dax OUT: "RED RED\n', ":5: '\"'"),
+        (SMALL + "IN: dax OUT: RED #note\n", ":5: '#'"),
+        (SMALL + "IN: dax OUT: RED-BLUE\n", ":5: '-'"),
+        (SMALL + "IN: dax OUT: RED + BLUE\n", r":5: '\+'"),
+        (SMALL + "IN: dax | OUT: RED\n", r":5: '\|'"),
+        (SMALL + "IN: dax? OUT: RED\n", r":5: '\?'"),
+        (SMALL.replace("RED", "?"), ":2: a study example needs OUT"),
     ],
     ids=lambda value: value[-30:],
 )
@@ -76,6 +91,87 @@ def test_a_malformed_file_is_named_with_its_line(path, text, message):
     path.write_text(text)
     with pytest.raises(InputError, match=f"episode.txt.*{message}"):
         read_episode(path)
+
+
+@pytest.mark.parametrize(
+    ("grammar", "message"),
+    [
+        ("dax -> RED", ":6: a grammar ends with"),
+        ("u1 fep -> [x2]\nu1 x1 -> [u1] [x1]", r":6: '\[x2\]' is not one"),
+        ("dax -> RED.\nu1 x1 -> [u1] [x1]", r":6: '\.'"),
+        ("a note:\nc1 c2", ":6: expected a rule"),
+    ],
+)
+def test_a_faulty_grammar_matters_only_to_check(path, grammar, message):
+    path.write_text(f"{SMALL}*GRAMMAR*\n{grammar}\n")
+    assert read_episode(path) == Episode((Example(("dax",), ("RED",)),), (Example(("dax",)),))
+    with pytest.raises(InputError, match=message):
+        check_episode(path)
+
+
+@pytest.mark.parametrize(
+    ("before", "each", "between", "after"),
+    [
+        ("", "{}", ", ", ""),
+        ("", "{}", ",", ","),
+        ("", "{};", " ", ""),
+        ('"', "{}", " ", '"'),
+        ("[", "'{}'", ", ", "]"),
+        ("(", "{}", " ", ");"),
+        ("", "“{}”", " ", ""),
+        ("", "[{}]", " ", ""),
+        ("\u200b", "{}", " ", ""),
+    ],
+)
+def test_punctuation_is_no_part_of_a_symbol(path, before, each, between, after):
+    def typed(match):
+        return before + between.join(map(each.format, match[0].split())) + after
+
+    examples, grammar = TEXT.split("*GRAMMAR*")
+    examples = re.sub(r"(?<=IN: ).*(?= OUT:)|(?<=OUT: ).*", typed, examples)
+    path.write_text(f"{examples}*GRAMMAR*{grammar}", "utf-8")
+    assert read_episode(path) == EPISODE
+
+
+def test_symbols_of_other_kinds_are_kept(path):
+    path.write_text("*SUPPORT*\n*QUERY*\nIN: p1 + né OUT: color:#00aa00; light-blue 🔴", "utf-8")
+    expected = Example(("p1", "+", "né"), ("COLOR:#00AA00", "LIGHT-BLUE", "🔴"))
+    assert read_episode(path) == Episode((), (expected,))
+
+
+def test_schema_names_are_read_as_the_book_writes_them(path):
+    write_episode(gold_episode(), path)
+    assert read_episode(path) == gold_episode()
+
+
+def test_the_files_of_human_responses_open(reference):
+    episodes = [read_episode(file) for file in sorted((reference / "human").iterdir())]
+    assert sum(len(episode.queries) for episode in episodes[:10]) == 217
+    assert all(set(episode.study) == set(gold_episode().study) for episode in episodes)
+
+
+@pytest.mark.parametrize(
+    ("name", "statuses"),
+    [
+        *((name, ["correct"] * 2) for name in ("commas", "comma-in-one-answer", "comment")),
+        *((name, ["correct"] * 2) for name in ("trailing-semicolons", "long-arrows", "synonyms")),
+        ("abstract-symbols", ["correct"]),
+        ("question-marks", ["unscored"] * 2),
+        ("empty-support", ["wrong"]),
+        ("note-in-grammar", ["wrong"]),
+    ],
+)
+def test_files_as_people_wrote_them(cli, name, statuses):
+    file = SAMPLES / f"{name}.txt"
+    out = cli("predict", "--jsonl", "--learner", "symbolic", file)[1]
+    assert [json.loads(line)["status"] for line in out.splitlines()] == statuses
+    assert cli("predict", file)[0] == 0
+
+
+def test_the_network_names_the_symbols_that_it_lacks(cli):
+    _, out, err = cli("predict", SAMPLES / "abstract-symbols.txt")
+    assert "unknown-symbol" in out and "lacks 'a', 'b', 'twice', 'A', 'B'" in err and "maml" in err
+    assert cli("predict", SAMPLES / "commas.txt")[2] == ""
 
 
 def test_damaged_files_give_a_result_or_a_clear_error(path):

@@ -59,6 +59,14 @@ def test_symbolic_is_competent_with_any_symbols():
     assert evaluate(SYMBOLIC, episodes)["correct"].mean() >= 0.94
 
 
+def test_symbolic_is_competent_when_two_words_share_a_colour():
+    def merged(episode):
+        (_, kept), (_, lost), *_ = episode.grammar.content
+        return episode.relabel({w: w for w in WORDS}, {c: c for c in COLOURS} | {lost: kept})
+
+    assert evaluate(SYMBOLIC, map(merged, validation_episodes(40)))["correct"].mean() >= 0.9
+
+
 def test_induction_finds_the_true_grammar_and_only_fitting_ones():
     for episode in validation_episodes(40, "uniform"):
         found, seen = fitting_grammars(episode.study), {w for e in episode.study for w in e.input}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mlc_core.episodes import Task
+from mlc_core.episodes import Episode, Task
 from mlc_core.errors import InputError
 from mlc_core.learners import Output
 from mlc_core.maml.learner import MAML
@@ -31,6 +31,21 @@ class MLC:
     @property
     def fingerprint(self) -> str:
         return fingerprint(self.model)
+
+    def lacks(self, episode: Episode) -> str | None:
+        """Names the episode's symbols that are not in the vocabulary, and says what to do."""
+        config, examples = self.model.config, episode.study + episode.queries
+        colours = [symbol for symbol in config.target_symbols if symbol not in SPECIAL]
+        words = [s for s in config.source_symbols if s not in (*colours, *SPECIAL, "IO")]
+        missing = [word for e in examples for word in e.input if word not in words]
+        missing += [colour for e in examples for colour in e.output if colour not in colours]
+        if not missing:
+            return None
+        return (
+            f"the network lacks {', '.join(map(repr, dict.fromkeys(missing)))}. Rename them to its"
+            f" words ({' '.join(words)}) and colours ({' '.join(colours)}), or use --learner maml"
+            " or symbolic, which take any symbols"
+        )
 
     def predict(self, tasks: Sequence[Task]) -> list[list[Output]]:
         config = self.model.config
