@@ -12,7 +12,7 @@ from unittest import mock
 import torch
 
 from mlc_core.errors import InputError
-from mlc_core.files import replacing
+from mlc_core.files import check_archive, replacing
 from mlc_core.grammar import Symbols
 from mlc_core.network.model import SPECIAL, Config, Transformer, sinusoids
 from mlc_core.network.weights import assemble
@@ -29,12 +29,15 @@ class Lang:
 def load_original(path: Path) -> Transformer:
     """Reads both layouts. Only tensors, plain data and two inert classes can be unpickled."""
     try:
+        check_archive(path)
         with (
             torch.serialization.safe_globals([Lang, argparse.Namespace]),
             warnings.catch_warnings(),
         ):
             warnings.simplefilter("ignore")  # about pickle protocols, ahead of our own message
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    except InputError:
+        raise
     except pickle.UnpicklingError as error:
         raise InputError(f"{path}: damaged, or holds objects that could run code") from error
     except Exception as error:  # torch has a different exception for each place of damage

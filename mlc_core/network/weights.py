@@ -22,13 +22,23 @@ Network = Transformer | Pointer
 _N = TypeVar("_N", Transformer, Pointer)
 
 
-def save_weights(model: Network, record: Mapping[str, Any], path: Path) -> None:
+def save_weights(
+    model: Network, record: Mapping[str, Any], path: Path, dtype: torch.dtype = torch.float32
+) -> None:
     """`record` says how the weights were made: command, seed, prior, recipe."""
     kind = "maml" if isinstance(model, Pointer) else "mlc"
     header = {"version": FORMAT_VERSION, "architecture": kind, "config": asdict(model.config)}
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
+    tensors = {name: t.to("cpu", dtype).contiguous() for name, t in model.state_dict().items()}
+    header |= {"record": record, "sha256": _checksum(header["config"], tensors)}
     with replacing(path) as scratch:
-        scratch.write_bytes(save(tensors, {"mlc_core": json.dumps(header | {"record": record})}))
+        scratch.write_bytes(save(tensors, {"mlc_core": json.dumps(header)}))
+
+
+def _checksum(config: object, tensors: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(config, sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].flatten().view(torch.uint8).numpy().tobytes())
+    return digest.hexdigest()
 
 
 def load_weights(path: Path) -> tuple[Network, dict[str, Any]]:
@@ -42,6 +52,8 @@ def load_weights(path: Path) -> tuple[Network, dict[str, Any]]:
         if header["version"] > FORMAT_VERSION:
             raise InputError(f"{path}: format {header['version']} needs a newer mlc_core")
         fields = header["config"]
+        if "sha256" in header and header["sha256"] != _checksum(fields, tensors):
+            raise InputError(f"{path}: damaged: its checksum is wrong. Copy or download it again")
         if header["architecture"] == "maml":
             return _fill(lambda: Pointer(MamlConfig(**fields)), tensors, path), header["record"]
         fields |= {key: tuple(fields[key]) for key in ("source_symbols", "target_symbols")}
