@@ -5,17 +5,45 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from mlc_core import commands
 from mlc_core.errors import InputError
+from mlc_core.language_model import MAX_NEW_TOKENS
 from mlc_core.learners import learner_names
 from mlc_core.prior import PRIORS
 from mlc_core.reporting.suite import DEFAULT_SIZE
 from mlc_core.training.recipes import RECIPES
 
 
+class _Once(argparse.Action):
+    """Stores an option's value, and never drops an earlier one in silence."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option: str | None = None,
+    ) -> None:
+        given = vars(namespace).setdefault("given", {})
+        earlier = given.get(self.dest, values)
+        if earlier != values:
+            if self.dest == "learner":
+                parser.error(f"{option} is given twice: run the command once for each learner")
+            if isinstance(values, list):
+                values = earlier + values
+            else:  # scripts override an option by repeating it
+                print(f"{parser.prog}: {option} is given twice: using {values}", file=sys.stderr)
+        given[self.dest] = values
+        setattr(namespace, self.dest, values)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _Once)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}\n")
 
@@ -38,6 +66,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     learner.add_argument(
         "--prompt", type=Path, metavar="FILE", help="replaces an hf: model's prompt"
+    )
+    learner.add_argument(
+        "--max-new-tokens",
+        type=_count,
+        metavar="N",
+        help=f"the longest reply of an hf: model; {MAX_NEW_TOKENS} by default",
     )
     suite = _Parser(add_help=False)
     suite.add_argument("--seed", type=int, default=0)
@@ -83,6 +117,7 @@ def _parser() -> argparse.ArgumentParser:
     export = sub.add_parser("export-checkpoint", help="write weights in Lake and Baroni's format")
     export.add_argument("--learner", default="mlc", help="mlc (default), or a weights file")
     export.add_argument("--out", type=Path, required=True, metavar="FILE.pt")
+    export.add_argument("--force", action="store_true", help="replace a different file")
     export.set_defaults(run=commands.export_checkpoint)
 
     report = sub.add_parser("report", parents=[learner, suite], help="make a learner's report card")
@@ -100,6 +135,7 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("answers", type=Path, metavar="ANSWERS")
     score.add_argument("--name", help="the learner's name on the card")
     score.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in reports/")
+    score.add_argument("--force", action="store_true", help="replace another report's card")
     score.set_defaults(run=commands.score)
     return parser
 

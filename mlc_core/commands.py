@@ -1,6 +1,7 @@
 """What each command does. Heavy libraries are imported by the commands that need them."""
 
 import argparse
+import filecmp
 import json
 import re
 import sys
@@ -12,12 +13,13 @@ import mlc_core
 from mlc_core.episode_files import check_episode, format_episode, read_episode, write_episode
 from mlc_core.errors import InputError
 from mlc_core.evaluation import trials
-from mlc_core.files import read_text
+from mlc_core.files import read_text, replacing
 from mlc_core.language_model import PROMPT
 from mlc_core.learners import load_learner, weights_path
 from mlc_core.prior import sample_episode
 from mlc_core.probes import Case
 from mlc_core.reporting.exchange import read_answers, read_suite, write_tasks
+from mlc_core.reporting.folder import claim_for_scores
 from mlc_core.reporting.suite import Suite
 from mlc_core.training.recipes import make_recipe
 
@@ -25,7 +27,11 @@ from mlc_core.training.recipes import make_recipe
 def predict(args: argparse.Namespace) -> int:
     cases = [Case(read_episode(file), {"file": file}) for file in args.files]
     previous, scores = None, []
-    for trial in trials(load_learner(args.learner, _prompt(args)), cases):
+    learner = load_learner(args.learner, _prompt(args), args.max_new_tokens)
+    for file, case in zip(args.files, cases, strict=True):
+        if advice := hasattr(learner, "lacks") and learner.lacks(case.episode):
+            print(f"mlc-core: {file}: {advice}", file=sys.stderr)
+    for trial in trials(learner, cases):
         if args.jsonl:
             fields = ("file", "input", "target", "prediction", "status")
             print(json.dumps({field: trial[field] for field in fields}))
@@ -93,7 +99,12 @@ def export_checkpoint(args: argparse.Namespace) -> int:
     from mlc_core.network.learner import MLC
     from mlc_core.network.original_format import save_original
 
-    save_original(MLC.load(path).model, args.out)
+    with replacing(args.out) as scratch:
+        save_original(MLC.load(path).model, scratch)
+        if args.out.exists() and not (args.force or filecmp.cmp(scratch, args.out, shallow=False)):
+            raise InputError(
+                f"{args.out}: exists, with other contents: choose another --out, or pass --force"
+            )
     print(args.out)
     return 0
 
@@ -104,7 +115,8 @@ def report(args: argparse.Namespace) -> int:
         return 0
     out = args.out or _report_folder(f"{args.learner}-seed{args.seed}-size{args.size}")
     settings = {"seed": args.seed, "size": args.size, "restart": args.restart}
-    print(mlc_core.report(args.learner, out=out, prompt=_prompt(args), **settings))
+    settings |= {"prompt": _prompt(args), "max_new_tokens": args.max_new_tokens}
+    print(mlc_core.report(args.learner, out=out, **settings))
     print(f"saved in {out}", file=sys.stderr)
     return 0
 
@@ -121,9 +133,11 @@ def score(args: argparse.Namespace) -> int:
     suite = read_suite(args.tasks)
     answers = read_answers(args.answers, suite)
     out = args.out or _report_folder(str(args.answers.with_suffix("")))
+    name = args.name or args.answers.name
+    claim_for_scores(out, name, suite, args.answers, args.force)
     from mlc_core.reporting.card import Card
 
-    card = Card.of(args.name or args.answers.name, suite, answers)
+    card = Card.of(name, suite, answers)
     print(card)
     card.save(out)
     print(f"saved in {out}", file=sys.stderr)

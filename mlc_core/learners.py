@@ -35,16 +35,20 @@ class Learner(Protocol):
         ...
 
 
-def load_learner(name: str | Path = "mlc", prompt: str | None = None) -> Learner:
+def load_learner(
+    name: str | Path = "mlc", prompt: str | None = None, max_new_tokens: int | None = None
+) -> Learner:
     """A control, a shipped model, a weights file, hf:MODEL or package.module:name."""
     name = str(name)
     # The imports are late because torch and transformers are slow to load.
     if name.startswith("hf:"):
-        from mlc_core.language_model import PROMPT, LanguageModel
+        from mlc_core.language_model import MAX_NEW_TOKENS, PROMPT, LanguageModel
 
-        return LanguageModel(name.removeprefix("hf:"), PROMPT if prompt is None else prompt)
-    if prompt is not None:
-        raise InputError(f"only hf: learners take a prompt, and {name!r} is not one")
+        limit = MAX_NEW_TOKENS if max_new_tokens is None else max_new_tokens
+        return LanguageModel(name.removeprefix("hf:"), PROMPT if prompt is None else prompt, limit)
+    if prompt is not None or max_new_tokens is not None:
+        option = "a limit on new tokens" if prompt is None else "a prompt"
+        raise InputError(f"only hf: learners take {option}, and {name!r} is not one")
     if name in CONTROLS:
         return CONTROLS[name]()
     if re.fullmatch(r"\w[\w.]*:\w+", name) and not Path(name).exists():

@@ -1,6 +1,8 @@
 import pytest
 
 from mlc_core import Example, InputError, Output, Task, load_learner
+from mlc_core.free_text import read_colours
+from mlc_core.grammar import COLOURS
 from mlc_core.language_model import as_output, fill
 
 TASK = Task((Example(("dax",), ("RED",)),), (("dax",), ("dax", "dax", "dax")))
@@ -35,10 +37,72 @@ def folder(tmp_path_factory):
 
 @pytest.mark.slow
 def test_a_model_is_asked_through_its_chat_template(folder):
-    learner = load_learner(f"hf:{folder}")
+    learner = load_learner(f"hf:{folder}", max_new_tokens=20)
     assert learner.predict([TASK, TASK]) == [["BLUE", "BLUE"]] * 2
     learner.tokenizer.chat_template = None
     assert [output.failure for output in learner.predict([TASK])[0]] == ["truncated"] * 2
+
+
+@pytest.fixture
+def changed(folder, tmp_path):
+    """Saves the model again, always at one path, after a change to it."""
+
+    def load(change, **options):
+        import transformers
+
+        model = transformers.AutoModelForCausalLM.from_pretrained(folder)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        change(model, tokenizer)
+        model.save_pretrained(tmp_path)
+        tokenizer.save_pretrained(tmp_path)
+        return load_learner(f"hf:{tmp_path}", **options)
+
+    return load
+
+
+def never_stop(model, _):
+    model.lm_head.weight.data[[3, 0], 3] = model.lm_head.weight.data[[0, 3], 3]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "setting", [{"repetition_penalty": 50.0}, {"no_repeat_ngram_size": 1}, {"suppress_tokens": [3]}]
+)
+def test_a_models_own_way_of_decoding_is_ignored(changed, setting):
+    def change(model, _):
+        never_stop(model, _)
+        model.lm_head.weight.data[2, 3] = 0.5  # the runner-up, which a penalty would pick
+        model.generation_config.update(**setting)
+
+    [[output, _]] = changed(change, max_new_tokens=5).predict([TASK])
+    assert output == Output(("BLUE BLUE BLUE BLUE BLUE",), "truncated")
+
+
+@pytest.mark.slow
+def test_a_reply_may_be_long_but_stays_within_the_models_context(changed):
+    def change(model, _):
+        never_stop(model, _)
+        model.config.max_position_embeddings = 400
+
+    [[output, _]] = changed(change).predict([TASK])
+    assert 300 < output.symbols[0].count("BLUE") < 400
+
+
+@pytest.mark.slow
+def test_whatever_changes_the_answers_changes_the_fingerprint(changed):
+    def nothing(*_):
+        pass
+
+    fingerprints = [
+        changed(nothing).fingerprint,
+        changed(never_stop).fingerprint,
+        changed(lambda _, tokenizer: setattr(tokenizer, "chat_template", "reply")).fingerprint,
+        changed(lambda model, _: setattr(model.config, "rms_norm_eps", 0.1)).fingerprint,
+        changed(lambda model, _: model.generation_config.update(eos_token_id=3)).fingerprint,
+        changed(nothing, max_new_tokens=7).fingerprint,
+        changed(nothing, prompt="{study} {query}").fingerprint,
+    ]
+    assert len(set(fingerprints)) == 7 and changed(nothing).fingerprint == fingerprints[0]
 
 
 @pytest.mark.slow
@@ -56,7 +120,8 @@ def test_a_prompt_can_be_seen_and_replaced(cli, tmp_path):
     )
 
 
-def test_a_reply_that_runs_on_keeps_only_its_whole_lines():
-    assert as_output("RED RED\ndax -> BL", finished=False) == "RED RED"
-    assert as_output("RED RED", finished=False).failure == "truncated"
+def test_a_reply_that_is_cut_off_counts_only_if_it_ran_on_to_other_lines():
+    assert read_colours(as_output(" RED RED\ndax -> BL", finished=False), COLOURS) == ("RED", "RED")
+    for text in "RED RED", "RED\nBLUE\nRE", "The answer is RED.\nWait, let me", "dax -> RED\nSo":
+        assert as_output(text, finished=False) == Output((text,), "truncated")
     assert as_output(" ", finished=True) == Output((), "unparseable")

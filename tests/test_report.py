@@ -166,6 +166,23 @@ def test_a_broken_prompt_does_not_look_like_wrong_answers():
     assert "Mend the prompt" in card.warnings[0] and 'unparseable: "=Which colours?"' in str(card)
 
 
+def test_a_right_answer_with_its_reasons_is_right_and_its_reply_is_kept():
+    class Explaining:
+        def predict(self, tasks):
+            rows = zip(tasks, load_learner("symbolic").predict(tasks), strict=True)
+            return [[self.reply(task.study[0], answer) for answer in row] for task, row in rows]
+
+        def reply(self, seen, answer):
+            words, colours, row = map(" ".join, (seen.input, seen.output, answer))
+            return f"<think>\nPINK?\n</think>{row} because {words} means {colours}."
+
+    card, plain = report(Explaining(), size=2, out="out"), report("symbolic", size=2).trials
+    judged = card.trials["status"] != "unparseable"
+    assert card.trials["prediction"][judged].equals(plain["prediction"][judged])
+    assert judged.mean() > 0.98 and card.trials["reply"].str.startswith("<think>\nPINK?").all()
+    assert pd.read_csv("out/trials.csv")["reply"].map(json.loads).equals(card.trials["reply"])
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [

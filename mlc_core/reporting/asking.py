@@ -15,12 +15,11 @@ from tqdm import tqdm
 
 from mlc_core.errors import InputError
 from mlc_core.evaluation import ask
-from mlc_core.files import read_text, write_text
+from mlc_core.files import write_text
 from mlc_core.learners import Learner
 from mlc_core.reporting.exchange import Answers, answer_line, read_answers
+from mlc_core.reporting.folder import CARD_FILES, FORMAT_VERSION, check_card, stored_record
 from mlc_core.reporting.suite import Suite
-
-FORMAT_VERSION = 1
 
 
 def answer_all(learner: Learner, suite: Suite) -> Answers:
@@ -48,24 +47,38 @@ def _resume(learner: Learner, name: str, suite: Suite, out: Path, restart: bool)
     own = getattr(learner, "fingerprint", "")
     run = {"version": FORMAT_VERSION, "learner": name, "suite": asdict(suite), "fingerprint": own}
     code, answers = _source_digest(learner), {}
-    if journal.exists() and journal.stat().st_size and not restart:
-        advice = "choose another --out, or pass --restart to replace them"
-        try:
-            stored = dict(json.loads(read_text(header)))
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{out}: holds answers of unknown origin: {advice}") from error
-        if other := [key for key in run if stored.get(key) != run[key]]:
+    advice, stored = (
+        "choose another --out, or pass --restart to replace them",
+        stored_record(header),
+    )
+    answered = journal.exists() and journal.stat().st_size > 0
+    if not restart:
+        if (answered or header.exists()) and not stored:
+            raise InputError(f"{out}: holds results of unknown origin: {advice}")
+        if answered and (other := [key for key in run if stored.get(key) != run[key]]):
             raise InputError(f"{out}: holds answers with another {other[0]}: {advice}")
-        write_text(journal, read_text(journal).rpartition("\n")[0] + "\n")  # drop a torn last line
-        answers = read_answers(journal, suite, complete=False)
+        if (out / "score.json").exists():
+            raise InputError(f"{out}: holds the results of `score`: {advice}")
+        if not answered:
+            check_card(out, name, suite, advice)
+    if answered and not restart:
+        _drop_torn_line(journal)
+        answers = read_answers(journal, suite, complete=False, longest=None)
         # An unfinished run may have been stopped by a bug, so there the code is free to change.
         if len(answers) == len(suite.cases) and stored.get("code") != code:
             raise InputError(f"{out}: holds answers from before the learner was edited: {advice}")
         print(f"reusing {len(answers)} tasks' answers from {journal}", file=sys.stderr)
     else:
+        for stale in (*CARD_FILES, "score.json") if restart else ():
+            (out / stale).unlink(missing_ok=True)
         write_text(journal, "")
     write_text(header, json.dumps(run | {"code": code}, indent=1) + "\n")
     return answers
+
+
+def _drop_torn_line(journal: Path) -> None:
+    with journal.open("r+b") as file:
+        file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
 
 
 def _source_digest(learner: Learner) -> str:

@@ -1,5 +1,6 @@
 """The report card, as text, as a picture and as files."""
 
+import json
 import textwrap
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,7 @@ from mlc_core.files import replacing, write_text
 from mlc_core.learners import FAILURES, load_learner
 from mlc_core.reporting.asking import answer_all
 from mlc_core.reporting.exchange import Answers
+from mlc_core.reporting.folder import heading
 from mlc_core.reporting.measures import COMPETENCE, measures, trial_table
 from mlc_core.reporting.suite import Suite
 
@@ -46,6 +48,8 @@ class Card:
                 f"{unread:.0f}% of the answers could not be judged, and count as not correct. Mend"
                 " the prompt or the format first: this is no failure of systematicity."
             )
+        if 100 * (self.trials["status"] == "truncated").mean() > UNREAD:
+            found.append("Many replies were cut off. A language model may need more new tokens.")
         if (competence := self.scores["estimate"][COMPETENCE]) < COMPETENT:
             found.append(
                 f"Too weak to judge: with {competence:.1f}% of validation queries right, under"
@@ -67,16 +71,15 @@ class Card:
         statuses = self.trials["status"]
         counts = statuses.mask((statuses == "wrong") & (self.trials["prediction"] == ""), "blank")
         lines = [
-            f"Report card for {self.name}",
-            f"Percent, with 95% intervals. Seed {self.suite.seed}, size {self.suite.size}.",
+            heading(self.name, self.suite),
             *(f"\n{textwrap.fill(warning, 96)}" for warning in self.warnings),
             f"\n{pd.DataFrame(table).to_string()}\n",
             "Answers: "
             + ", ".join(f"{n:,} {status}" for status, n in counts.value_counts().items()),
         ]
         for failure in FAILURES:
-            examples = self.trials.loc[statuses == failure, "prediction"].value_counts().index[:3]
-            lines += [f"  {failure}: {text[:80]}" for text in examples if text]
+            examples = self.trials.loc[statuses == failure, "reply"].value_counts().index[:3]
+            lines += [f"  {failure}: {_excerpt(reply)}" for reply in examples if reply]
         return "\n".join(lines)
 
     def figure(self) -> Figure:
@@ -106,10 +109,17 @@ class Card:
 
     def save(self, folder: str | Path) -> None:
         """Writes trials.csv, card.txt and card.png."""
-        write_text(Path(folder, "trials.csv"), self.trials.to_csv(index=False))
-        write_text(Path(folder, "card.txt"), f"{self}\n")
+        write_text(Path(folder, "card.txt"), f"{self}\n")  # first, since it says whose they are
+        # Quoted, so that a spreadsheet takes no reply for a formula.
+        quoted = self.trials.assign(reply=self.trials["reply"].map(json.dumps))
+        write_text(Path(folder, "trials.csv"), quoted.to_csv(index=False))
         with replacing(Path(folder, "card.png")) as scratch:
             self.figure().savefig(scratch)
+
+
+def _excerpt(reply: str) -> str:
+    """Both ends, since the answer is expected at one of them."""
+    return json.dumps(reply if len(reply) <= 130 else f"{reply[:50]} [...] {reply[-70:]}")
 
 
 @cache

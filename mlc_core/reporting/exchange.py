@@ -1,7 +1,6 @@
 """Task files and answer files, for a model that runs elsewhere. Both are JSON Lines."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -10,7 +9,7 @@ from typing import Any
 
 from mlc_core.errors import InputError
 from mlc_core.evaluation import checked
-from mlc_core.files import read_text, write_text
+from mlc_core.files import MAX_CHARACTERS, read_lines, write_text
 from mlc_core.learners import Output
 from mlc_core.reporting.suite import Suite
 
@@ -56,8 +55,10 @@ def _plain(value: object) -> str:
     return "".join(json.dumps(value, sort_keys=True).lower().replace("\\t", " ").split())
 
 
-def read_answers(path: Path, suite: Suite, complete: bool = True) -> Answers:
-    lines = list(_lines(path, "outputs"))
+def read_answers(
+    path: Path, suite: Suite, complete: bool = True, longest: int | None = MAX_CHARACTERS
+) -> Answers:
+    lines = list(_lines(path, "outputs", longest))
     counts = Counter(line["id"] for _, line in lines)
     faults = {
         "unknown": [name for name in counts if name not in suite.cases],
@@ -89,9 +90,11 @@ def _some(names: list[str]) -> str:
     return ", ".join(f"{name!r:.40}" for name in names[:5]) + (", ..." if names[5:] else "")
 
 
-def _lines(path: Path, key: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def _lines(
+    path: Path, key: str, longest: int | None = MAX_CHARACTERS
+) -> Iterator[tuple[str, dict[str, Any]]]:
     started = False
-    for number, text in enumerate(re.split(r"\r\n|\r|\n", read_text(path)), 1):
+    for number, text in enumerate(read_lines(path, longest), 1):
         text = text.replace("\xa0", " ").strip()
         started = started or "{" in text  # until then, it is a title
         if not text or not started or text == "```":

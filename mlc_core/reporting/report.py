@@ -18,6 +18,7 @@ def report(
     out: str | Path | None = None,
     restart: bool = False,
     prompt: str | None = None,
+    max_new_tokens: int | None = None,
 ) -> "Card":
     """Puts a learner through the three levels. With `out`, saves there, and resumes from there."""
     from mlc_core.reporting.asking import answer_all, answer_and_save
@@ -25,7 +26,7 @@ def report(
 
     suite = Suite(seed, size)
     if isinstance(learner, str | Path):
-        name, model = str(learner), load_learner(learner, prompt)
+        name, model = str(learner), load_learner(learner, prompt, max_new_tokens)
     else:
         name, model = type(learner).__name__, learner
     if out is None:
