@@ -2,7 +2,8 @@ title: Are neural networks systematic?
 author: The mlc_core contributors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [".*", _build, build, reports, reruns, runs, tests, mlc_core, "*.egg-info"]
+# Else the line above would list a whole environment, file by file.
+exclude_patterns: ["**/site-packages"]
 
 execute:
   execute_notebooks: "off" # papermill executes, and the book renders
@@ -23,6 +24,8 @@ sphinx:
       - sphinx_copybutton
       - sphinx_external_toc
       - sphinx_togglebutton
+    # Only these, so that an environment or a rerun in the clone is never taken for a page.
+    include_patterns: [book, notebooks, "book/*.md", "notebooks/*.ipynb"]
     html_context: { default_mode: auto }
     nb_render_markdown_format: myst
     myst_heading_anchors: 3

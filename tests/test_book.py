@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
@@ -40,6 +42,25 @@ def test_the_readme_has_the_ledgers_figures():
         ours = show.interval(row["ours"], "") if row["ours"] else ""
         line = f"| {claim} | {row['theirs']} | {ours} | {row['verdict']} |"
         assert re.sub(" +", " ", line) in re.sub(" +", " ", readme)
+
+
+@pytest.mark.slow
+def test_the_book_builds_beside_an_environment_of_any_name(tmp_path):
+    for name in "_config.yml", "scripts", "book/static":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).symlink_to(ROOT / name)
+    (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: book/page\n")
+    (tmp_path / "book" / "page.md").write_text("# A page\n")
+    for name in "venv", "my env":
+        (tmp_path / name / ".hidden").mkdir(parents=True)
+        for file in "README.md", ".hidden/notes.md":
+            (tmp_path / name / file).write_text("[nowhere](absent.md)")
+    (tmp_path / "book" / "draft.md").write_text("# Not in the contents\n")
+    command = [Path(sys.executable).with_name("jupyter-book"), "build", tmp_path, "-W", "--quiet"]
+    subprocess.run(command, check=True)
+    assert [page.name for page in (tmp_path / "_build/html").glob("[!_]*/**/*.html")] == [
+        "page.html"
+    ]
 
 
 @pytest.fixture

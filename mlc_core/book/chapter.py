@@ -47,7 +47,8 @@ class Chapter:
                 examples = "; ".join(differences[:5])
                 raise AssertionError(
                     f"{len(differences)} results differ from the book's: {examples}."
-                    " If the weights or the code were meant to change, run `make results`."
+                    " If the weights or the code were meant to change, run `make results` in a"
+                    " clone. A downloaded notebook needs the mlc_core of its own edition."
                 )
             return
         folder = RESULTS if self.updating else self._rerun_folder()
