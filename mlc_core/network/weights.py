@@ -22,13 +22,11 @@ Network = Transformer | Pointer
 _N = TypeVar("_N", Transformer, Pointer)
 
 
-def save_weights(
-    model: Network, record: Mapping[str, Any], path: Path, dtype: torch.dtype = torch.float32
-) -> None:
+def save_weights(model: Network, record: Mapping[str, Any], path: Path) -> None:
     """`record` says how the weights were made: command, seed, prior, recipe."""
     kind = "maml" if isinstance(model, Pointer) else "mlc"
     header = {"version": FORMAT_VERSION, "architecture": kind, "config": asdict(model.config)}
-    tensors = {name: t.to("cpu", dtype).contiguous() for name, t in model.state_dict().items()}
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
     header |= {"record": record, "sha256": _checksum(header["config"], tensors)}
     with replacing(path) as scratch:
         scratch.write_bytes(save(tensors, {"mlc_core": json.dumps(header)}))

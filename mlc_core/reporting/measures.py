@@ -15,6 +15,7 @@ COMPETENCE = ("Competence", "validation queries")
 def trial_table(suite: Suite, answers: Answers) -> pd.DataFrame:
     cases = enumerate(suite.cases.items())
     table = pd.DataFrame(t for n, (name, case) in cases for t in score(n, case, answers[name]))
+    table["reply"] = table.pop("reply")  # last, since it may be long
     return table.astype({"n": "Int64", "draw": "Int64"})
 
 
