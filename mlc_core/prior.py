@@ -91,10 +91,16 @@ def sample_examples(
             yield Example(words, tuple([colour_of[words[at]] for at in sources]))
 
 
-def sample_episode(rng: Random, prior: str = "geometric") -> Episode:
-    grammar = sample_grammar(rng, prior)
+def sample_strings(rng: Random, grammar: Grammar) -> list[Example]:
+    """An episode's examples, before they are split into study examples and queries."""
     examples = list(islice(sample_examples(rng, grammar), STUDY_SIZE + QUERY_COUNT))
     rng.shuffle(examples)  # short strings tend to be drawn first
+    return examples
+
+
+def sample_episode(rng: Random, prior: str = "geometric") -> Episode:
+    grammar = sample_grammar(rng, prior)
+    examples = sample_strings(rng, grammar)
     return Episode(tuple(examples[:STUDY_SIZE]), tuple(examples[STUDY_SIZE:]), grammar)
 
 

@@ -15,8 +15,16 @@ from mlc_core.training.attention import fused_attention, kernel, plain_attention
 from mlc_core.training.batches import draw_episode
 from mlc_core.training.hints import hint_labels
 from mlc_core.training.packed_forward import PackedForward
+from mlc_core.training.packed_trainer import copied_share
 from mlc_core.training.packing import IGNORED, pack
-from mlc_core.training.recipes import FastRecipe, Stage, make_recipe, train_command
+from mlc_core.training.recipes import (
+    AnswersRecipe,
+    FastRecipe,
+    Growth,
+    Stage,
+    make_recipe,
+    train_command,
+)
 from mlc_core.training.soap import Soap
 
 EPISODES, CONFIG = validation_episodes(3), Config()
@@ -124,6 +132,44 @@ def test_soap_solves_a_badly_conditioned_problem():
 def test_the_last_tenth_is_plain(steps):
     recipe = FastRecipe(steps=steps)
     assert {recipe.stage(s) for s in range(steps - -(-steps // 10), steps)} == {Stage(14, 0, 0, 0)}
+
+
+@pytest.mark.parametrize("growth", [Growth(3), Growth(14, since=80), Growth(14, since=0)])
+def test_the_last_tenth_is_plain_however_far_the_study_set_has_grown(growth):
+    recipe = AnswersRecipe(steps=100, extra_queries=14)
+    assert {recipe.stage(step, growth) for step in range(90, 100)} == {Stage(14, 0, 0, 0)}
+
+
+def test_the_study_set_grows_only_while_copying_works():
+    growth = Growth()
+    for step in range(300):
+        growth = growth.after(step, 0.9 if growth.study_size < 5 else 0.4, gate=0.5)
+    assert growth.study_size == 5
+    for step in range(300, 600):
+        growth = growth.after(step, 0.9, gate=0.5)
+    assert growth.study_size == 14 and 300 < growth.since < 400
+
+
+@pytest.mark.parametrize("step", [7, 2000, 5000])
+def test_the_answers_recipe_asks_queries_as_long_as_the_priors(step):
+    def shares(episodes):
+        lengths = torch.tensor([len(query.input) for e in episodes for query in e.queries])
+        return lengths.bincount() / len(lengths)
+
+    rng, stage = Random(0), AnswersRecipe(extra_queries=14).stage(step, Growth(14))
+    asked = shares(draw_episode(rng, "geometric", stage) for _ in range(600))
+    assert (asked - shares(validation_episodes(600))).abs().sum() / 2 < 0.03
+
+
+def test_only_whole_copies_of_study_examples_count_towards_growth():
+    episode = replace(EPISODES[0], queries=EPISODES[0].queries[:2] + EPISODES[0].study[:4])
+    batch = pack([episode], CONFIG)
+    logits = torch.eye(9)[batch.labels.clamp(min=0)]
+    assert copied_share([episode], batch, logits) == 1
+    logits[
+        [0, int((batch.labels != IGNORED).sum()) - 1]
+    ] *= -1  # a new query, and the last copy's end
+    assert copied_share([episode], batch, logits) == 0.75
 
 
 def test_the_plain_stage_draws_the_unchanged_prior():

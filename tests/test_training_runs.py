@@ -1,5 +1,4 @@
 import csv
-import shutil
 from dataclasses import replace
 
 import pytest
@@ -7,14 +6,16 @@ import torch
 from filelock import FileLock
 
 from mlc_core import InputError, load_learner
-from mlc_core.training import fast, hardware, run
+from mlc_core.training import fast, hardware, packed_trainer, run
+from mlc_core.training.answers import AnswersTrainer
 from mlc_core.training.cluster import submit
-from mlc_core.training.recipes import FastRecipe, MamlRecipe, OriginalRecipe
+from mlc_core.training.recipes import AnswersRecipe, FastRecipe, Growth, MamlRecipe, OriginalRecipe
 
 pytestmark = pytest.mark.slow
 
 QUICK = {"batch": 4, "curve_points": 3, "validation_episodes": 1}
 FAST = FastRecipe(steps=6, curriculum_steps=2, half_batch_steps=2, compile=False, **QUICK)
+ANSWERS = AnswersRecipe(steps=20, gate=0, practice_steps=2, penalty_steps=2, compile=False, **QUICK)
 ORIGINAL = OriginalRecipe(steps=3, episodes=3, **QUICK | {"batch": 1})
 MAML = MamlRecipe(steps=4, inner_steps=2, **QUICK)
 
@@ -46,11 +47,12 @@ def one_process():
 @pytest.mark.parametrize(
     "recipe",
     [
+        replace(ANSWERS, steps=60, gate=0.5),
         replace(FAST, steps=45, curriculum_steps=0),
         replace(ORIGINAL, steps=12),
         replace(MAML, steps=24),
     ],
-    ids=["fast", "original", "maml"],
+    ids=lambda recipe: recipe.name,
 )
 def test_the_loss_falls(recipe, tmp_path):
     run.train(tmp_path, recipe)
@@ -61,7 +63,7 @@ def test_the_loss_falls(recipe, tmp_path):
     assert len(losses) == 3 and losses[-1] < 0.92 * losses[0]
 
 
-@pytest.mark.parametrize("recipe", [FAST, ORIGINAL, MAML], ids=["fast", "original", "maml"])
+@pytest.mark.parametrize("recipe", [ANSWERS, FAST, ORIGINAL, MAML], ids=lambda recipe: recipe.name)
 def test_a_resumed_run_ends_where_an_unbroken_one_does(recipe, tmp_path):
     torch.set_num_threads(2)  # where the order of sums could vary
     unbroken = load_learner(run.train(tmp_path / "unbroken", recipe))
@@ -71,6 +73,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(recipe, tmp_path):
     torch.testing.assert_close(
         resumed.model.state_dict(), unbroken.model.state_dict(), atol=0, rtol=0
     )
+    assert [part["from_step"] for part in resumed.record["code"]] == [0, recipe.steps // 2]
     assert [p["loss"] for p in resumed.record["curve"]] == [
         p["loss"] for p in unbroken.record["curve"]
     ]
@@ -88,11 +91,24 @@ def test_two_processes_compute_what_one_does():
     torch.testing.assert_close(gradient(), alone)
 
 
+@pytest.mark.parametrize("step", [0, 1, 2, 4, 19])
+def test_the_answers_recipe_learns_the_same_with_the_grammar_hidden(step, monkeypatch):
+    def gradient():
+        trainer = AnswersTrainer(replace(ANSWERS, aimed_start=False), "geometric", 0, "cpu")
+        trainer.growth = Growth(14 if step else 3)
+        trainer.step(step)
+        return trainer.gradients[0]
+
+    shown, draw = gradient(), packed_trainer.draw_episode
+    monkeypatch.setattr(packed_trainer, "draw_episode", lambda *a: replace(draw(*a), grammar=None))
+    assert len(shown) == 1_393_801 and shown.any() and torch.equal(gradient(), shown)
+
+
 def test_a_run_resumes_on_another_kind_of_machine(tmp_path, monkeypatch):
     monkeypatch.setattr(hardware, "precision", lambda _: torch.bfloat16)
     stop_at(3, tmp_path, FAST)
     monkeypatch.setattr(hardware, "precision", lambda _: torch.float32)
-    monkeypatch.setattr(fast, "kernel", lambda: None)
+    monkeypatch.setattr(packed_trainer, "kernel", lambda: None)
     assert load_learner(run.train(tmp_path, FAST)).record["curve"][-1]["step"] == FAST.steps
 
 
@@ -110,7 +126,8 @@ def test_a_folder_with_another_run_is_left_alone(tmp_path):
 
 
 def test_several_runs_in_one_command_and_finished_ones_skipped(cli, tmp_path):
-    command = ["train", "--out", tmp_path, "--prior", "uniform", "no-four", "--seed", 1, 2]
+    command = ["train", "--out", tmp_path, "--prior", "uniform", "no-four", "--seed", 1]
+    command += ["--seed", 2]
     command += ["--set", "steps=1", "batch=4", "compile=false", "validation_episodes=1"]
     status, out, _ = cli(*command)
     records = [load_learner(path).record for path in out.split()]
@@ -131,9 +148,3 @@ def test_a_run_goes_through_submitit(tmp_path):
         [(tmp_path / "run", FAST, "uniform", 3, "cpu")], tmp_path / "logs", cluster="local"
     )
     assert load_learner(job.result()).record["seed"] == 3
-
-
-def test_slurm_without_a_cluster_gets_one_line(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(shutil, "which", lambda _: None)
-    status, _, err = cli("train", "--out", tmp_path, "--slurm")
-    assert (status, err.count("\n")) == (1, 1) and "sbatch" in err

@@ -1,11 +1,12 @@
-"""Which study examples and queries a stage of the fast recipe asks."""
+"""Which study examples and queries a stage of a packed recipe asks."""
 
 from dataclasses import replace
 from itertools import islice
 from random import Random
 
-from mlc_core.episodes import Episode
-from mlc_core.prior import STUDY_SIZE, sample_episode, sample_examples
+from mlc_core.episodes import Episode, Example
+from mlc_core.grammar import Grammar
+from mlc_core.prior import STUDY_SIZE, sample_episode, sample_examples, sample_strings
 from mlc_core.training.recipes import Stage
 
 
@@ -14,13 +15,17 @@ def draw_episode(rng: Random, prior: str, stage: Stage, packed: bool = True) -> 
     episode = sample_episode(rng, prior)
     assert episode.grammar
     study = episode.study[: stage.study_size]
-    if stage.study_size < STUDY_SIZE:
+    if stage.practice:
+        queries = [*episode.queries, study[0]]
+    elif stage.study_size < STUDY_SIZE:
         queries = [*episode.queries[: stage.study_size // 2], *study[:3]]
     elif stage.long_queries:
         queries = [*episode.queries[:6], study[0]]
         half = stage.long_queries // 2
         for shortest, count in (4, stage.long_queries - half), (5, half):
             queries += islice(sample_examples(rng, episode.grammar, shortest), count)
+    elif stage.extra_queries:
+        queries = [*episode.queries, *_more_queries(rng, episode.grammar, stage.extra_queries)]
     else:
         queries = [*episode.queries, *study[:3]]
     rng.shuffle(queries)
@@ -31,3 +36,14 @@ def draw_episode(rng: Random, prior: str, stage: Stage, packed: bool = True) -> 
     if rng.random() < 0.75:
         queries.sort(key=lambda query: -len(query.input))
     return replace(episode, study=tuple(rng.sample(study, len(study))), queries=tuple(queries))
+
+
+def _more_queries(rng: Random, grammar: Grammar, count: int) -> list[Example]:
+    """From fresh episodes of the grammar, so some repeat a study example.
+
+    Drawing on past the episode's own strings would favour long ones: the short ones run out.
+    """
+    queries: list[Example] = []
+    while len(queries) < count:
+        queries += sample_strings(rng, grammar)
+    return queries[:count]

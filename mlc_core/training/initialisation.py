@@ -1,4 +1,4 @@
-"""Starting weights in which content and position are apart, and some heads already look nearby."""
+"""Starting weights in which content and position are apart, and some heads are already aimed."""
 
 import torch
 from torch import nn
@@ -7,10 +7,30 @@ from mlc_core.network.model import Transformer, sinusoids
 
 POSITION_DIMENSIONS = 56  # beyond these, the sinusoids barely move over an episode
 FREQUENCIES = (0, 3, 6, 9, 12, 16, 20, 25)
+NEIGHBOURS = (-1, 1, -2, 2, -3, 3, -5, 5)
+SURROUNDINGS = (-1, 1, -3, 3, -5, -7)
 
 
 @torch.no_grad()
 def initialise(model: Transformer) -> None:
+    """The first two encoder layers look nearby."""
+    _keep_apart(model)
+    first, second, _ = (layer.self_attn for layer in model.transformer.encoder.layers)
+    _look_nearby(first, NEIGHBOURS, sharpness=1.5)
+    _look_nearby(second, SURROUNDINGS, sharpness=0.9)
+
+
+@torch.no_grad()
+def initialise_near_far_near(model: Transformer) -> None:
+    """The first and last encoder layers look nearby, and the middle one for the same symbol."""
+    _keep_apart(model)
+    first, second, third = (layer.self_attn for layer in model.transformer.encoder.layers)
+    _look_nearby(first, NEIGHBOURS, sharpness=1.5)
+    _look_nearby(third, SURROUNDINGS, sharpness=0.9)
+    _look_for_same_symbol(second, heads=6)
+
+
+def _keep_apart(model: Transformer) -> None:
     for name, parameter in model.transformer.named_parameters():
         if name.endswith(("out_proj.weight", "linear2.weight", "linear2.bias")):
             parameter.zero_()
@@ -20,9 +40,17 @@ def initialise(model: Transformer) -> None:
     for embedding, length in (model.input_embedding, 128), (model.output_embedding, 8):
         constant = sinusoids(length, model.config.width).mean(0)
         embedding.weight.mul_(1.2).sub_(constant)[:, :POSITION_DIMENSIONS] = 0
-    first, second = model.transformer.encoder.layers[:2]
-    _look_nearby(first.self_attn, (-1, 1, -2, 2, -3, 3, -5, 5), sharpness=1.5)
-    _look_nearby(second.self_attn, (-1, 1, -3, 3, -5, -7), sharpness=0.9)
+
+
+def _look_for_same_symbol(weights: nn.MultiheadAttention, heads: int) -> None:
+    """With equal queries and keys, a symbol attends to its other occurrences."""
+    to_q, to_k, _ = weights.in_proj_weight.view(3, weights.num_heads, weights.head_dim, -1)
+    for head in range(heads):
+        content = torch.empty(weights.head_dim, weights.embed_dim - POSITION_DIMENSIONS)
+        nn.init.orthogonal_(content)
+        for projection in to_q, to_k:
+            projection[head] *= 0.3
+            projection[head, :, POSITION_DIMENSIONS:] += content
 
 
 def _look_nearby(

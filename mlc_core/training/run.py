@@ -15,15 +15,17 @@ from tqdm import tqdm
 
 from mlc_core.errors import InputError
 from mlc_core.evaluation import trials
-from mlc_core.files import replacing, write_text
+from mlc_core.files import check_archive, replacing, write_text
 from mlc_core.maml.learner import MAML
 from mlc_core.network.learner import MLC
 from mlc_core.network.weights import Network, load_weights, save_weights
 from mlc_core.prior import validation_episodes
 from mlc_core.training import hardware
+from mlc_core.training.answers import AnswersTrainer
 from mlc_core.training.fast import FastTrainer
 from mlc_core.training.maml import MamlTrainer
 from mlc_core.training.original import OriginalTrainer
+from mlc_core.training.provenance import provenance
 from mlc_core.training.recipes import Recipe, train_command
 
 FORMAT_VERSION = 1
@@ -43,6 +45,7 @@ class Trainer(Protocol):
 
 
 TRAINERS: dict[str, Callable[..., Trainer]] = {
+    "answers": AnswersTrainer,
     "fast": FastTrainer,
     "original": OriginalTrainer,
     "maml": MamlTrainer,
@@ -84,6 +87,7 @@ def _run(
         run = _load_state(saved)
         _check_same(run, settings, folder)
     started -= run["seconds"]
+    run["code"] = [*run.get("code", []), {"from_step": run["step"], **provenance(device)}]
     watched = validation_episodes(recipe.validation_episodes, prior, CURVE_SEED)
     trainer = TRAINERS[recipe.name](recipe, prior, seed, device)
     bar = tqdm(
@@ -114,6 +118,7 @@ def _run(
             bar.update()
     return trainer.learner().model, settings | {
         "command": train_command(recipe, prior, seed),
+        "code": run["code"],
         "seconds": run["seconds"],
         "device": device,
         "processor": hardware.processor_name(),
@@ -138,6 +143,7 @@ def _check_same(stored: dict[str, Any], asked: dict[str, Any], folder: Path) -> 
 
 def _load_state(path: Path) -> dict[str, Any]:
     try:
+        check_archive(path)
         run = torch.load(path, map_location="cpu", weights_only=True)
         version = run["version"]
     except Exception as error:  # torch has a different exception for each place of damage
