@@ -1,4 +1,4 @@
-"""Training and evaluation beside a plain nn.Transformer. With --save, the book shows this run."""
+"""Training and evaluation beside their plain forms. With --save, the book shows this run."""
 
 import argparse
 import multiprocessing
@@ -12,20 +12,31 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch import nn
 
 from mlc_core import evaluate
 from mlc_core.book.chapter import store_measurement
-from mlc_core.learners import weights_path
-from mlc_core.network.learner import MLC
-from mlc_core.network.model import flatten, pad
-from mlc_core.prior import validation_episodes
-from mlc_core.training import hardware
-from mlc_core.training.fast import FastTrainer
+from mlc_core.language.prior import validation_episodes
+from mlc_core.learners.mlc import MLC
+from mlc_core.learners.registry import weights_path
+from mlc_core.models import hardware
+from mlc_core.models.tokens import flatten, pad
+from mlc_core.models.transformer import Transformer
+from mlc_core.training.fast.hinted import FastTrainer
 from mlc_core.training.original import OriginalTrainer
 from mlc_core.training.recipes import FastRecipe, OriginalRecipe
 
 EPISODES = 200
 Result = dict[str, Any]
+
+
+def as_torchs(model: Transformer) -> nn.Transformer:
+    config = model.config
+    sizes = config.heads, config.encoder_layers, config.decoder_layers, config.feedforward
+    plain = nn.Transformer(config.width, *sizes, activation=config.activation, batch_first=True)
+    plain.encoder.use_nested_tensor = False  # a prototype, which warns
+    plain.load_state_dict(model.transformer.state_dict())
+    return plain.eval()
 
 
 def train_plain() -> Result:
@@ -52,17 +63,17 @@ def train_fast(first_step: int, warm_up: int = 30, steps: int = 80) -> Result:
 @torch.inference_mode()
 def evaluate_plain() -> Result:
     model, episodes = MLC.load(weights_path("mlc")).model, validation_episodes(EPISODES)
-    config, answers = model.config, []
+    config, answers, plain = model.config, [], as_torchs(model)
     start = time.perf_counter()
     sources = [flatten(query.input, e.study) for e in episodes for query in e.queries]
     for first in range(0, len(sources), 250):
         batch = sources[first : first + 250]
         source, padding = pad([[config.source_index[s] for s in row] for row in batch])
         embedded = model.embed(model.input_embedding, source)
-        memory = model.transformer.encoder(embedded, src_key_padding_mask=padding)
+        memory = plain.encoder(embedded, src_key_padding_mask=padding)
         target = torch.full((len(batch), 1), config.target_index["SOS"])
         for length in range(1, 11):
-            hidden = model.transformer.decoder(
+            hidden = plain.decoder(
                 model.embed(model.output_embedding, target),
                 memory,
                 tgt_mask=padding.new_ones(length, length).triu(1),

@@ -3,22 +3,28 @@
 The names here, in `probes` and in `intervals` are the public interface. None imports torch.
 """
 
-from mlc_core.episode_files import read_episode, write_episode
-from mlc_core.episodes import Episode, Example, Task
+from mlc_core import released_paths  # first, so that it sees every later import
 from mlc_core.errors import InputError
 from mlc_core.evaluation import evaluate
-from mlc_core.grammar import Grammar, Rule
-from mlc_core.learners import Learner, Output, load_learner
-from mlc_core.prior import sample_episode
+from mlc_core.interface import Learner, Output
+from mlc_core.language.episode_files import read_episode, write_episode
+from mlc_core.language.episodes import Episode, Example, Task
+from mlc_core.language.gold import GOLD, Language
+from mlc_core.language.grammar import Grammar, Rule
+from mlc_core.language.prior import Prior, sample_episode
+from mlc_core.learners.registry import load_learner
 from mlc_core.reporting.report import report
 
 __all__ = [
+    "GOLD",
     "Episode",
     "Example",
     "Grammar",
     "InputError",
+    "Language",
     "Learner",
     "Output",
+    "Prior",
     "Rule",
     "Task",
     "evaluate",
@@ -28,3 +34,7 @@ __all__ = [
     "sample_episode",
     "write_episode",
 ]
+
+
+def __getattr__(name: str) -> object:
+    return released_paths.old_submodule(__name__, name)

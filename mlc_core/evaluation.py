@@ -1,15 +1,13 @@
 """A learner and a probe in, one table of trials out."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from mlc_core.episodes import Episode, Example
-from mlc_core.errors import InputError
-from mlc_core.free_text import read_colours
-from mlc_core.grammar import COLOURS, WORDS, Symbols
-from mlc_core.learners import FAILURES, Answer, Learner, Output, describe
+from mlc_core.interface import Learner, Output
+from mlc_core.language.episodes import Episode, Example
 from mlc_core.probes import Case
+from mlc_core.replies.answers import ask, colours_of, read_row
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,6 +20,19 @@ def evaluate(learner: Learner, probe: Iterable[Case | Episode]) -> "pd.DataFrame
     import pandas as pd  # slow to import, and `predict` does without it
 
     return pd.DataFrame(trials(learner, probe))
+
+
+def evaluate_each(
+    learners: Mapping[str, Learner], probe: Sequence[Case | Episode]
+) -> "pd.DataFrame":
+    """Several learners' trials in one table, with their names in the column `learner`."""
+    import pandas as pd
+
+    return pd.DataFrame(
+        {"learner": name, **trial}
+        for name, learner in learners.items()
+        for trial in trials(learner, probe)
+    )
 
 
 def trials(learner: Learner, probe: Iterable[Case | Episode]) -> Iterator[dict[str, object]]:
@@ -45,77 +56,13 @@ def _chunks(probe: Iterable[Case | Episode]) -> Iterator[dict[int, Case]]:
         yield waiting
 
 
-def ask(learner: Learner, cases: Sequence[Case], names: Sequence[str]) -> list[list[Output | str]]:
-    """The learner's answers, checked for shape. `names` are the cases' names in a message."""
-    which = names[0] if len(names) == 1 else f"{names[0]} to {names[-1]}"
-    tasks = [case.shown().task for case in cases]
-    try:
-        rows = [row if isinstance(row, str) else list(row) for row in learner.predict(tasks)]
-    except Exception as error:
-        raise InputError(f"{which}: the learner raised {describe(error)}") from error
-    if len(rows) != len(cases):
-        raise InputError(f"{which}: the learner gave {len(rows)} lists for {len(cases)} tasks")
-    return [checked(*each) for each in zip(rows, cases, names, strict=True)]
-
-
-def checked(row: Sequence[Answer], case: Case, name: str) -> list[Output | str]:
-    wanted = len(case.episode.queries)
-    if not isinstance(row, list | tuple):
-        raise InputError(f"{name}: the outputs must be a list, with one for each query")
-    if len(row) != wanted:
-        raise InputError(f"{name}: {len(row)} outputs for {wanted} queries")
-    answers: list[Output | str] = []
-    for answer in row:
-        answer = Output((), "unparseable") if answer is None else answer
-        symbols = answer.symbols if isinstance(answer, Output) else answer
-        failure = answer.failure if isinstance(answer, Output) else None
-        if not isinstance(symbols, Sequence) or not all(isinstance(s, str) for s in symbols):
-            raise InputError(f"{name}: an output is text or a list of colours, not {answer!r:.60}")
-        if failure not in (None, *FAILURES):
-            raise InputError(f"{name}: a failure is one of {', '.join(FAILURES)}, not {failure!r}")
-        text = symbols if isinstance(symbols, str) else " ".join(symbols)
-        answers.append(Output((text,) if text else (), failure) if failure else text)
-    return answers
-
-
 def score(number: int, case: Case, answers: Sequence[Output | str]) -> Iterator[dict[str, object]]:
-    colours, outputs = _colours(case), read_row(case, answers)
+    colours, outputs = colours_of(case), read_row(case, answers)
     names = {colour: name for name, colour in case.labels.colours.items()} if case.labels else {}
     for query, answer, output in zip(case.episode.queries, answers, outputs, strict=True):
         reply = answer if isinstance(answer, str) else " ".join(answer.symbols)
         judged = _judge(query, output, colours, names)
         yield {"episode": number, **case.columns, **judged, "reply": reply}
-
-
-def _colours(case: Case) -> set[str]:
-    examples = case.episode.study + case.episode.queries
-    return {*COLOURS, *(() if case.labels else (c for e in examples for c in e.output))}
-
-
-def read_row(case: Case, answers: Sequence[Output | str]) -> list[Output]:
-    """The answers to a case's queries as symbols, under the labels that the learner saw."""
-    episode, colours, labels = (
-        case.episode,
-        _colours(case),
-        case.labels.words if case.labels else {},
-    )
-    inputs = [tuple(labels.get(w, w) for w in e.input) for e in episode.queries + episode.study]
-    words = set(WORDS).union(*inputs)
-    return [
-        read_answer(a, colours, query, words) for a, query in zip(answers, inputs, strict=False)
-    ]
-
-
-def read_answer(
-    answer: Output | str, colours: set[str], query: Symbols = (), words: Collection[str] = WORDS
-) -> Output:
-    if isinstance(answer, Output):
-        return Output(tuple(" ".join(answer.symbols).split()), answer.failure)
-    pieces = tuple(answer.split())
-    if colours.issuperset(pieces) and "\n" not in answer.strip():
-        return Output(pieces)
-    symbols = read_colours(answer, colours, query, words)
-    return Output(pieces, "unparseable") if symbols is None else Output(symbols)
 
 
 def _judge(

@@ -7,18 +7,11 @@ from itertools import islice, product
 from pathlib import Path
 from random import Random
 
-from mlc_core.episodes import Episode
 from mlc_core.errors import InputError
-from mlc_core.gold import (
-    QUERIES,
-    STUDY,
-    Labels,
-    all_label_pairs,
-    gold_episode,
-    gold_grammar,
-    random_labels,
-)
-from mlc_core.prior import MAX_LENGTH, sample_examples, validation_episodes
+from mlc_core.language.episodes import Episode
+from mlc_core.language.gold import GOLD, Language
+from mlc_core.language.labels import Labels, all_label_pairs, random_labels
+from mlc_core.language.prior import Prior, as_prior, sample_examples, validation_episodes
 
 __all__ = [
     "Case",
@@ -49,45 +42,60 @@ class Case:
         return self.episode.relabel(self.labels.words, self.labels.colours)
 
 
-def validation_probe(episodes: int = 1000, seed: int = 0, prior: str = "geometric") -> list[Case]:
+def validation_probe(
+    episodes: int = 1000, seed: int = 0, prior: Prior | str = "geometric"
+) -> list[Case]:
     """The ten new queries of episodes that no training run has drawn."""
     return [Case(e) for e in validation_episodes(_count(episodes, "episodes"), prior, seed)]
 
 
 def gold_probe(
-    strings: Iterable[str] = QUERIES, assignments: int = 200, seed: int = 0, order: str = "shuffled"
+    strings: Iterable[str] | None = None,
+    assignments: int = 200,
+    seed: int = 0,
+    order: str = "shuffled",
+    language: Language = GOLD,
 ) -> list[Case]:
-    """Gold-grammar strings under label assignments drawn at random."""
+    """The language's strings, by default its queries, under labels drawn at random."""
     rng = Random(f"gold {seed}")
-    labels = [random_labels(rng) for _ in range(_count(assignments, "label assignments"))]
-    return _labelled(gold_episode(strings), labels, order, rng)
+    labels = [random_labels(rng, language) for _ in range(_count(assignments, "label assignments"))]
+    return _labelled(language, strings, labels, order, rng)
 
 
 def label_pairs_probe(
-    strings: Iterable[str], draws: int, seed: int = 0, order: str = "static"
+    strings: Iterable[str],
+    draws: int,
+    seed: int = 0,
+    order: str = "static",
+    language: Language = GOLD,
 ) -> list[Case]:
-    """Gold-grammar strings under the paper's 432 label triples, each drawn `draws` times.
+    """The language's strings under the paper's 432 label triples, each drawn `draws` times.
 
     For one seed, both orders get the same labels.
     """
     rng = Random(f"label pairs {seed}")
-    labels = all_label_pairs(rng, _count(draws, "draws"))
-    return _labelled(gold_episode(strings), labels, order, rng)
+    labels = all_label_pairs(rng, _count(draws, "draws"), language)
+    return _labelled(language, strings, labels, order, rng)
 
 
 def repetition_probe(
-    repeats: Iterable[int] = range(1, 13), draws: int = 100, seed: int = 0
+    repeats: Iterable[int] = range(1, 13),
+    draws: int = 100,
+    seed: int = 0,
+    language: Language = GOLD,
 ) -> list[Case]:
     """Level 3: `thrice` repeats n times. Each `draw` has the same labels and order for every n.
 
     `generalize` asks the five gold queries that contain the word, `copy` the four study examples.
     """
-    cases = []
-    for n, (task, strings) in product(repeats, {"generalize": QUERIES, "copy": STUDY}.items()):
+    cases, tasks = [], {"generalize": language.queries, "copy": language.study}
+    for n, (task, strings) in product(repeats, tasks.items()):
         rng = Random(f"repetition {seed}")
-        labels = [random_labels(rng) for _ in range(_count(draws, "draws"))]
-        episode = gold_episode([string for string in strings if "thrice" in string], n)
-        for draw, case in enumerate(_labelled(episode, labels, "shuffled", rng)):
+        labels = [random_labels(rng, language) for _ in range(_count(draws, "draws"))]
+        asked = [string for string in strings if language.repeater in string.split()]
+        for draw, case in enumerate(
+            _labelled(language.repeating(n), asked, labels, "shuffled", rng)
+        ):
             cases.append(replace(case, columns={"n": n, "task": task, "draw": draw}))
     return cases
 
@@ -98,37 +106,46 @@ def paper_strings() -> list[tuple[str, float]]:
         return [(row["input"], float(row["percent_correct"])) for row in csv.DictReader(file)]
 
 
-def longer_than_training(string: str) -> bool:
-    """Whether a gold-grammar string has more words, or more discs, than the prior allows."""
-    words = tuple(string.split())
-    return max(len(words), len(gold_grammar().interpret(words))) > MAX_LENGTH
+def longer_than_training(
+    string: str, language: Language = GOLD, prior: Prior | str = "geometric"
+) -> bool:
+    """Whether a string has more words, or more discs, than the prior allows."""
+    words, limits = tuple(string.split()), as_prior(prior)
+    discs = language.grammar.interpret(words)
+    return len(words) > limits.longest_input or len(discs) > limits.longest_output
 
 
-def fresh_strings(count: int, seed: int = 0) -> list[str]:
+def fresh_strings(count: int, seed: int = 0, language: Language = GOLD) -> list[str]:
     """Distinct strings that meet the paper's conditions and are not among its own."""
     if _count(count, "strings") > 2000:
         raise InputError(f"at most 2000 fresh strings can be drawn, not {count}")
     taken = {string for string, _ in paper_strings()}
-    examples = sample_examples(Random(f"strings {seed}"), gold_grammar(), longest=10)
-    strings = (" ".join(e.input) for e in examples if "DAX" in e.input and len(e.output) > 3)
+    examples = sample_examples(Random(f"strings {seed}"), language.grammar, longest=10)
+    strings = (
+        " ".join(e.input) for e in examples if language.held_out in e.input and len(e.output) > 3
+    )
     return list(islice((string for string in strings if string not in taken), count))
 
 
 def _labelled(
-    episode: Episode, assignments: Sequence[Labels], order: str, rng: Random
+    language: Language,
+    strings: Iterable[str] | None,
+    assignments: Sequence[Labels],
+    order: str,
+    rng: Random,
 ) -> list[Case]:
     if order not in ORDERS:
         raise InputError(f"the order is {' or '.join(ORDERS)}, not {order!r}")
-    cases = []
+    episode, cases = language.episode(strings), []
     for labels in assignments:
         study = list(episode.study)
         if order == "shuffled":
             rng.shuffle(study)
         columns = {
             "order": order,
-            "dax_colour": labels.colours["DAX"],
-            "dax_word": labels.words["DAX"],
-            "thrice_word": labels.words["thrice"],
+            "dax_colour": labels.colours[language.held_out_colour],
+            "dax_word": labels.words[language.held_out],
+            "thrice_word": labels.words[language.repeater],
         }
         cases.append(Case(replace(episode, study=tuple(study)), columns, labels))
     return cases

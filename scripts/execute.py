@@ -14,13 +14,6 @@ from mlc_core.files import replacing
 NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
 LONGEST = "level-1"  # started first, so that the others share the second process
 LAST = ("ledger", "index")  # they read the others' results
-# Without these, glibc hands back each batch's memory, only to fault it in again for the next.
-# Training's tune_memory() does this for its own process, but only the environment reaches a kernel.
-KEEP_MEMORY = {
-    "MALLOC_TOP_PAD_": 2**28,
-    "MALLOC_MMAP_THRESHOLD_": 2**25,
-    "MALLOC_TRIM_THRESHOLD_": 2**30,
-}
 
 
 def execute(path: Path) -> None:
@@ -49,8 +42,6 @@ def execute_side_by_side(paths: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    for variable, size in KEEP_MEMORY.items():
-        os.environ.setdefault(variable, str(size))
     chapters = [path for path in sorted(NOTEBOOKS.glob("*.ipynb")) if path.stem not in LAST]
     print(f"executing {len(chapters) + len(LAST)} notebooks", flush=True)
     execute_side_by_side(sorted(chapters, key=lambda path: path.stem != LONGEST))

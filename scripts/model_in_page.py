@@ -11,9 +11,9 @@ from sphinx.application import Sphinx
 from mlc_core import load_learner
 from mlc_core.book.show import DISCS
 from mlc_core.files import write_text
-from mlc_core.gold import QUERIES, STUDY
-from mlc_core.grammar import WORDS
-from mlc_core.learners import weights_path
+from mlc_core.language.gold import QUERIES, STUDY
+from mlc_core.language.grammar import WORDS
+from mlc_core.learners.registry import weights_path
 
 PAGES = ("book/take-the-test", "book/break-the-model")
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from mlc_core import Learner
 from mlc_core.evaluation import trials
-from mlc_core.gold import CONTENT, FUNCTIONS, STUDY, Labels, gold_episode
-from mlc_core.grammar import COLOURS
+from mlc_core.language.gold import CONTENT, FUNCTIONS, STUDY, gold_episode
+from mlc_core.language.grammar import COLOURS
+from mlc_core.language.labels import Labels
 from mlc_core.probes import Case, longer_than_training, paper_strings
 
 NAMES = CONTENT + FUNCTIONS

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mlc_core.learners import weights_path
+from mlc_core.learners.registry import weights_path
 
 EPISODE = """*SUPPORT*
 IN: dax OUT: RED

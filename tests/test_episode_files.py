@@ -7,9 +7,9 @@ from random import Random
 import pytest
 
 from mlc_core import Episode, Example, InputError, read_episode, sample_episode, write_episode
-from mlc_core.episode_files import check_episode, format_episode
 from mlc_core.files import replacing
-from mlc_core.gold import gold_episode
+from mlc_core.language.episode_files import check_episode, format_episode
+from mlc_core.language.gold import gold_episode
 
 SAMPLES = Path(__file__).parent / "data" / "episodes"
 EPISODE = sample_episode(Random(0))

@@ -4,9 +4,9 @@ from random import Random
 
 import pytest
 
-from mlc_core.free_text import read_colours
-from mlc_core.grammar import COLOURS
-from mlc_core.prior import validation_episodes
+from mlc_core.language.grammar import COLOURS
+from mlc_core.language.prior import validation_episodes
+from mlc_core.replies.free_text import read_colours
 
 # Model-written replies, each with a model-labelled meaning.
 LINES = (Path(__file__).parent / "data" / "replies.jsonl").read_text("utf-8").splitlines()

@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 from mlc_core.book.verdicts import verdict
+
 from mlc_core.intervals import accuracy, bootstrap, permutation_test
 
 

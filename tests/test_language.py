@@ -9,9 +9,10 @@ from random import Random
 
 import pytest
 
-from mlc_core import Grammar, InputError, Rule, prior, sample_episode
-from mlc_core.gold import gold_grammar
-from mlc_core.grammar import COLOURS, WORDS, Uninterpretable
+from mlc_core import Grammar, InputError, Rule, sample_episode
+from mlc_core.language import prior
+from mlc_core.language.gold import gold_grammar
+from mlc_core.language.grammar import COLOURS, WORDS, Uninterpretable
 from mlc_core.probes import FIGURE_2
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from mlc_core import Example, InputError, Output, Task, load_learner
-from mlc_core.free_text import read_colours
-from mlc_core.grammar import COLOURS
-from mlc_core.language_model import as_output, fill
+from mlc_core.language.grammar import COLOURS
+from mlc_core.learners.language_model import as_output, fill
+from mlc_core.replies.free_text import read_colours
 
 TASK = Task((Example(("dax",), ("RED",)),), (("dax",), ("dax", "dax", "dax")))
 

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 from mlc_core import Example, InputError, Output, Task, evaluate, load_learner
-from mlc_core.controls import posterior, votes
-from mlc_core.gold import gold_episode, gold_grammar
-from mlc_core.grammar import COLOURS, WORDS
-from mlc_core.induction import fitting_grammars, input_chance
-from mlc_core.prior import sample_examples, validation_episodes
+from mlc_core.language.gold import gold_episode, gold_grammar
+from mlc_core.language.grammar import COLOURS, WORDS
+from mlc_core.language.prior import sample_examples, validation_episodes
+from mlc_core.learners.controls import posterior, votes
+from mlc_core.learners.induction import fitting_grammars, input_chance
 from mlc_core.probes import (
     gold_probe,
     label_pairs_probe,

@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 
 from mlc_core import InputError, load_learner, report
 from mlc_core.files import MAX_CHARACTERS, read_lines
-from mlc_core.learners import SHIPPED, weights_path
+from mlc_core.learners.registry import SHIPPED, weights_path
 from mlc_core.reporting.exchange import read_answers, write_tasks
 from mlc_core.reporting.suite import Suite
 

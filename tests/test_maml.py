@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from mlc_core import Episode, Example, Task, evaluate, load_learner
-from mlc_core.grammar import COLOURS, WORDS
-from mlc_core.maml.adaptation import adapt, meta_loss
-from mlc_core.maml.encoding import Vocabulary, batches
-from mlc_core.maml.model import MamlConfig, Pointer
-from mlc_core.prior import validation_episodes
+from mlc_core.language.grammar import COLOURS, WORDS
+from mlc_core.language.prior import validation_episodes
+from mlc_core.models.maml.adaptation import adapt, meta_loss
+from mlc_core.models.maml.encoding import Vocabulary, batches
+from mlc_core.models.maml.pointer import MamlConfig, Pointer
 
 
 @pytest.fixture(scope="module")

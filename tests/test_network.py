@@ -12,12 +12,12 @@ from safetensors.torch import save_file
 from torch import nn
 
 from mlc_core import InputError, evaluate, load_learner, read_episode
-from mlc_core.learners import weights_path
-from mlc_core.network.learner import MLC
-from mlc_core.network.model import Config, Transformer
-from mlc_core.network.original_format import Lang, save_original
-from mlc_core.network.weights import save_weights
-from mlc_core.prior import validation_episodes
+from mlc_core.language.prior import validation_episodes
+from mlc_core.learners.mlc import MLC
+from mlc_core.learners.registry import weights_path
+from mlc_core.models.original_format import Lang, save_original
+from mlc_core.models.transformer import Config, Transformer
+from mlc_core.models.weights import save_weights
 from mlc_core.probes import gold_probe, validation_probe
 
 TASKS = [episode.task for episode in validation_episodes(8, seed=7)]

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from mlc_core import InputError, probes
-from mlc_core.gold import STUDY, gold_grammar
+from mlc_core.language.gold import STUDY, gold_grammar
 
 
 def test_the_papers_strings_have_its_published_counts():

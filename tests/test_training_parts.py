@@ -5,27 +5,27 @@ from random import Random
 import pytest
 import torch
 
-from mlc_core import load_learner, sample_episode
-from mlc_core.grammar import COLOURS, KINDS, WORDS
-from mlc_core.learners import SHIPPED
-from mlc_core.network.model import Config, flatten, pad
-from mlc_core.prior import PRIORS, validation_episodes
-from mlc_core.training import hardware
-from mlc_core.training.attention import fused_attention, kernel, plain_attention
-from mlc_core.training.batches import draw_episode
-from mlc_core.training.hints import hint_labels
-from mlc_core.training.packed_forward import PackedForward
-from mlc_core.training.packed_trainer import copied_share
-from mlc_core.training.packing import IGNORED, pack
+from mlc_core import Episode, Example, Grammar, Rule, load_learner, sample_episode
+from mlc_core.language.grammar import COLOURS, KINDS, WORDS
+from mlc_core.language.prior import PRIORS, validation_episodes
+from mlc_core.learners.registry import SHIPPED
+from mlc_core.models import hardware
+from mlc_core.models.tokens import IGNORED, flatten, pad
+from mlc_core.models.transformer import Config
+from mlc_core.training.fast.attention import fused_attention, kernel, plain_attention
+from mlc_core.training.fast.batches import draw_episode
+from mlc_core.training.fast.hints import HINTS, hint_labels
+from mlc_core.training.fast.packed_forward import PackedForward
+from mlc_core.training.fast.packing import pack
+from mlc_core.training.fast.schedules import Growth, Stage
+from mlc_core.training.fast.soap import Soap
+from mlc_core.training.fast.trainer import copied_share
 from mlc_core.training.recipes import (
     AnswersRecipe,
     FastRecipe,
-    Growth,
-    Stage,
     make_recipe,
     train_command,
 )
-from mlc_core.training.soap import Soap
 
 EPISODES, CONFIG = validation_episodes(3), Config()
 
@@ -88,30 +88,74 @@ def test_the_kernel_matches_plain_attention_and_its_gradients(kernel_of_each_wid
         torch.testing.assert_close(fused, plain, atol=1e-3, rtol=1e-4)
 
 
+def gradient_of(model, dtype, fast):
+    """And for each layer, whether compiled code made its output."""
+    batch = pack(EPISODES, CONFIG)
+    logits, states = PackedForward(model, dtype, fast, fast)(batch, torch.tensor([3.0, 0, 1]))
+    compiled = [state.grad_fn.name() == "CompiledFunctionBackward" for state in states]
+    return torch.autograd.grad(logits.square().mean(), list(model.parameters())), compiled
+
+
 @pytest.mark.slow
-def test_the_compiled_path_gives_the_plain_gradient(mlc):
+def test_the_compiled_path_runs_and_gives_the_plain_gradient(mlc):
     if kernel() is None:
         pytest.skip("no C++ compiler")
-    batch, dtype, gradients = pack(EPISODES, CONFIG), hardware.precision("cpu"), []
-    for settings in (dtype, True, True), (torch.float32, False, False):
-        logits, _ = PackedForward(mlc.model, *settings)(batch, torch.tensor([3.0, 0, 0]))
-        parts = torch.autograd.grad(logits.square().mean(), list(mlc.model.parameters()))
-        gradients.append(torch.cat([part.flatten() for part in parts]))
-    assert torch.cosine_similarity(*gradients, dim=0) > 0.98
+    plain, compiled = gradient_of(mlc.model, torch.float32, fast=False)
+    assert compiled == [False] * 6
+    found, compiled = gradient_of(mlc.model, torch.float32, fast=True)
+    assert compiled == [True] * 6  # where compiling fails, torch falls back without a word
+    for ours, expected in zip(found, plain, strict=True):
+        assert (ours - expected).norm() < 1e-3 * expected.norm()
+
+
+def test_bfloat16_products_keep_the_gradients_direction(mlc):
+    gradients = (
+        gradient_of(mlc.model, dtype, False)[0] for dtype in (torch.bfloat16, torch.float32)
+    )
+    flat = [torch.cat([part.flatten() for part in parts]) for parts in gradients]
+    assert torch.cosine_similarity(*flat, dim=0) > 0.98
+
+
+def test_every_kind_of_hint_has_the_labels_worked_out_by_hand():
+    grammar = Grammar((("dax", "RED"), ("lug", "BLUE")), (Rule("fep", "ux", (1, 0, 1)),))
+    study = Example(("dax", "fep", "lug"), ("BLUE", "RED", "BLUE"))
+    episode = Episode((study,), (Example(("lug", "dax"), ("BLUE", "RED")),), grammar)
+    encoder, decoder = hint_labels([episode])
+    meaning, _ = (*COLOURS, *KINDS, *WORDS).index, IGNORED
+    # dax fep lug IO BLUE RED BLUE SOS EOS, then the query: lug dax SOS
+    expected = {
+        "place": [
+            [0, 1, 2, _, 9, 10, 11, _, _, 0, 1, _],  # from the start; outputs count from 9
+            [3, 2, 1, _, 12, 11, 10, _, _, 2, 1, _],  # from the end
+        ],
+        "meaning": [
+            [
+                *map(meaning, ["RED", "ux", "BLUE"]), _, *map(meaning, ["lug", "dax", "lug"]), _, _,
+                *map(meaning, ["BLUE", "RED"]), _,
+            ]
+        ],
+        "source": [[_, _, _, _, 2, 0, 2, _, _, _, _, _]],
+        "rule": [[_, argument, *[_] * 10] for argument in (1, 0, 1, 2, 2, 2, 2, 2)],
+        "next": [[0, 1, 8]],
+    }  # fmt: skip
+    assert expected.keys() == HINTS.keys()
+    for name, hint in HINTS.items():
+        labels = (decoder if name == "next" else encoder)[:, hint.columns]
+        assert labels.T.tolist() == expected[name], name
 
 
 def test_hints_line_up_with_the_packed_tokens():
-    batch, (encoder, decoder) = pack(EPISODES[:1], CONFIG), hint_labels(EPISODES[:1])
-    grammar, meanings = EPISODES[0].grammar, (*COLOURS, *KINDS, *WORDS)
-    expected = dict(grammar.content) | {c: w for w, c in grammar.content}
-    expected |= {rule.word: rule.kinds for rule in grammar.rules}
+    batch, (encoder, decoder) = pack(EPISODES, CONFIG), hint_labels(EPISODES)
     symbols = [CONFIG.source_symbols[token] for token in batch.source[: len(encoder), 0]]
-    assert [meanings[m] if m >= 0 else None for m in encoder[:, 2]] == list(
-        map(expected.get, symbols)
-    )
-    queries = [query for query in EPISODES[0].queries for _ in range(len(query.output) + 1)]
+    marks = [symbol in ("IO", "SOS", "EOS") for symbol in symbols]
+    assert (encoder == IGNORED).all(1).tolist() == marks
+    assert (encoder[:, 3] != IGNORED).tolist() == [symbol in COLOURS for symbol in symbols]
+    for name, hint in HINTS.items():
+        assert (decoder if name == "next" else encoder)[:, hint.columns].max() < hint.classes
+    asked = [(e.grammar, q) for e in EPISODES for q in e.queries for _ in range(len(q.output) + 1)]
     named = [
-        expected[q.input[at]] if at < 8 else "EOS" for q, [at] in zip(queries, decoder, strict=True)
+        grammar.colour_of[query.input[at]] if at < 8 else "EOS"
+        for (grammar, query), [at] in zip(asked, decoder, strict=True)
     ]
     assert named == [CONFIG.target_symbols[label] for label in batch.labels if label != IGNORED]
 
@@ -143,10 +187,10 @@ def test_the_last_tenth_is_plain_however_far_the_study_set_has_grown(growth):
 def test_the_study_set_grows_only_while_copying_works():
     growth = Growth()
     for step in range(300):
-        growth = growth.after(step, 0.9 if growth.study_size < 5 else 0.4, gate=0.5)
+        growth = growth.after(step, 0.9 if growth.study_size < 5 else 0.4, gate=0.5, full=14)
     assert growth.study_size == 5
     for step in range(300, 600):
-        growth = growth.after(step, 0.9, gate=0.5)
+        growth = growth.after(step, 0.9, gate=0.5, full=14)
     assert growth.study_size == 14 and 300 < growth.since < 400
 
 

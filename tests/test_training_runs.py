@@ -6,10 +6,14 @@ import torch
 from filelock import FileLock
 
 from mlc_core import InputError, load_learner
-from mlc_core.training import fast, hardware, packed_trainer, run
-from mlc_core.training.answers import AnswersTrainer
+from mlc_core.models import hardware
+from mlc_core.training import run
 from mlc_core.training.cluster import submit
-from mlc_core.training.recipes import AnswersRecipe, FastRecipe, Growth, MamlRecipe, OriginalRecipe
+from mlc_core.training.fast import trainer as packed_trainer
+from mlc_core.training.fast.answers import AnswersTrainer
+from mlc_core.training.fast.hinted import FastTrainer
+from mlc_core.training.fast.schedules import Growth
+from mlc_core.training.recipes import AnswersRecipe, FastRecipe, MamlRecipe, OriginalRecipe
 
 pytestmark = pytest.mark.slow
 
@@ -81,7 +85,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(recipe, tmp_path):
 
 def test_two_processes_compute_what_one_does():
     def gradient():
-        trainer = fast.FastTrainer(replace(FAST, aimed_start=False), "geometric", 0, "cpu")
+        trainer = FastTrainer(replace(FAST, aimed_start=False), "geometric", 0, "cpu")
         trainer.step(3)
         trainer.close()
         return trainer.gradients[0]

@@ -14,9 +14,9 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from mlc_core.errors import InputError
-from mlc_core.evaluation import ask
 from mlc_core.files import write_text
-from mlc_core.learners import Learner
+from mlc_core.interface import Learner
+from mlc_core.replies.answers import ask
 from mlc_core.reporting.exchange import Answers, answer_line, read_answers
 from mlc_core.reporting.folder import CARD_FILES, FORMAT_VERSION, check_card, stored_record
 from mlc_core.reporting.suite import Suite

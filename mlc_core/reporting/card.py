@@ -11,15 +11,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mlc_core.files import replacing, write_text
-from mlc_core.learners import FAILURES, load_learner
+from mlc_core.interface import FAILURES
+from mlc_core.learners.registry import load_learner
 from mlc_core.reporting.asking import answer_all
+from mlc_core.reporting.competence import COMPETENT, is_competent
 from mlc_core.reporting.exchange import Answers
 from mlc_core.reporting.folder import heading
 from mlc_core.reporting.measures import COMPETENCE, measures, trial_table
 from mlc_core.reporting.suite import Suite
 
 REFERENCES = {"mlc": ("#d55e00", "s"), "symbolic": ("#009e73", "^"), "lookup": ("#777777", "v")}
-COMPETENT = 90  # two standard deviations below Lake and Baroni's mean of 94.7%
 UNREAD = 5  # percent of answers, past which the scores say more about format than about rules
 
 
@@ -50,10 +51,11 @@ class Card:
             )
         if 100 * (self.trials["status"] == "truncated").mean() > UNREAD:
             found.append("Many replies were cut off. A language model may need more new tokens.")
-        if (competence := self.scores["estimate"][COMPETENCE]) < COMPETENT:
+        if not is_competent(score := self.scores.loc[COMPETENCE]):
             found.append(
-                f"Too weak to judge: with {competence:.1f}% of validation queries right, under"
-                f" {COMPETENT}%, its failures on Levels 1 to 3 say nothing about systematicity."
+                f"Too weak to judge: with {score['estimate']:.1f}% of validation queries right,"
+                f" under {COMPETENT}%, its failures on Levels 1 to 3 say nothing about"
+                " systematicity."
             )
         return found
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from mlc_core.errors import InputError
-from mlc_core.evaluation import checked
 from mlc_core.files import MAX_CHARACTERS, read_lines, write_text
-from mlc_core.learners import Output
+from mlc_core.interface import Output
+from mlc_core.replies.answers import checked
 from mlc_core.reporting.suite import Suite
 
 Answers = dict[str, list[Output | str]]

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from mlc_core.evaluation import score
+from mlc_core.interface import FAILURES
 from mlc_core.intervals import accuracy
-from mlc_core.learners import FAILURES
 from mlc_core.probes import longer_than_training
 from mlc_core.reporting.exchange import Answers
 from mlc_core.reporting.suite import Suite

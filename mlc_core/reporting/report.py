@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mlc_core.learners import Learner, load_learner
+from mlc_core.interface import Learner
+from mlc_core.learners.registry import load_learner
 from mlc_core.reporting.suite import DEFAULT_SIZE, Suite
 
 if TYPE_CHECKING:

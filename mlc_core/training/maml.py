@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from random import Random
 from typing import Any
 
 import torch
 
-from mlc_core.maml.adaptation import meta_loss
-from mlc_core.maml.learner import MAML
-from mlc_core.maml.model import MamlConfig, Pointer
-from mlc_core.prior import sample_episode
-from mlc_core.training.hardware import tune_memory
+from mlc_core.language.prior import Prior, as_prior, sample_episode
+from mlc_core.learners.maml import MAML
+from mlc_core.models.hardware import tune_memory
+from mlc_core.models.maml.adaptation import meta_loss
+from mlc_core.models.maml.pointer import MamlConfig, Pointer
 from mlc_core.training.recipes import MamlRecipe
 
 
@@ -27,11 +28,19 @@ def _repeatable(wanted: bool) -> Iterator[None]:
 
 
 class MamlTrainer:
-    def __init__(self, recipe: MamlRecipe, prior: str, seed: int, device: str) -> None:
+    def __init__(
+        self,
+        recipe: MamlRecipe,
+        prior: Prior | str,
+        seed: int,
+        device: str,
+        config: MamlConfig | None = None,
+    ) -> None:
+        prior = as_prior(prior)
         self.recipe, self.prior, self.seed = recipe, prior, seed
         tune_memory()
         torch.manual_seed(seed)
-        self.model = Pointer(MamlConfig(steps=recipe.inner_steps)).to(device)
+        self.model = Pointer(replace(config or MamlConfig(), steps=recipe.inner_steps)).to(device)
         matrices = [m.weight for m in self.model.modules() if isinstance(m, torch.nn.Linear)]
         rest = [p for p in self.model.parameters() if p not in set(matrices)]
         self.muon = torch.optim.Muon(matrices, weight_decay=0.01, momentum=0.9)
@@ -51,7 +60,7 @@ class MamlTrainer:
         return loss.item()
 
     def learner(self) -> MAML:
-        return MAML(self.model, limit=10)
+        return MAML(self.model, limit=self.prior.longest_output + 2)
 
     def state(self) -> dict[str, Any]:
         return {name: getattr(self, name).state_dict() for name in ("model", "muon", "adam")}

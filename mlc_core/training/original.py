@@ -8,19 +8,27 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from mlc_core.grammar import COLOURS
-from mlc_core.network.learner import MLC
-from mlc_core.network.model import Config, Transformer, flatten, pad
-from mlc_core.prior import sample_episode
-from mlc_core.training.packing import IGNORED
+from mlc_core.language.grammar import COLOURS
+from mlc_core.language.prior import Prior, as_prior, sample_episode
+from mlc_core.learners.mlc import MLC
+from mlc_core.models.tokens import IGNORED, flatten, pad
+from mlc_core.models.transformer import Config, Transformer
 from mlc_core.training.recipes import OriginalRecipe
 
 
 class OriginalTrainer:
-    def __init__(self, recipe: OriginalRecipe, prior: str, seed: int, device: str) -> None:
+    def __init__(
+        self,
+        recipe: OriginalRecipe,
+        prior: Prior | str,
+        seed: int,
+        device: str,
+        config: Config | None = None,
+    ) -> None:
+        prior = as_prior(prior)
         self.recipe, self.prior, self.seed, self.device = recipe, prior, seed, device
         torch.manual_seed(seed)
-        self.model = Transformer(Config()).to(device)
+        self.model = Transformer(config or Config()).to(device)
         self.adam = torch.optim.AdamW(self.model.parameters(), betas=(0.9, 0.95), weight_decay=0.01)
 
     def step(self, step: int) -> float:
@@ -57,7 +65,7 @@ class OriginalTrainer:
         return sources, targets
 
     def learner(self) -> MLC:
-        return MLC(self.model.eval(), limit=10)
+        return MLC(self.model.eval(), limit=self.prior.longest_output + 2)
 
     def state(self) -> dict[str, Any]:
         return {"model": self.model.state_dict(), "adam": self.adam.state_dict()}

@@ -1,5 +1,6 @@
 """A training run in a folder: progress, the learning curve, resuming, and the final weights."""
 
+import json
 import math
 import time
 from collections.abc import Callable
@@ -16,13 +17,15 @@ from tqdm import tqdm
 from mlc_core.errors import InputError
 from mlc_core.evaluation import trials
 from mlc_core.files import check_archive, replacing, write_text
-from mlc_core.maml.learner import MAML
-from mlc_core.network.learner import MLC
-from mlc_core.network.weights import Network, load_weights, save_weights
-from mlc_core.prior import validation_episodes
-from mlc_core.training import hardware
-from mlc_core.training.answers import AnswersTrainer
-from mlc_core.training.fast import FastTrainer
+from mlc_core.language.prior import Prior, validation_episodes
+from mlc_core.learners.maml import MAML
+from mlc_core.learners.mlc import MLC
+from mlc_core.models import hardware
+from mlc_core.models.maml.pointer import MamlConfig
+from mlc_core.models.transformer import Config
+from mlc_core.models.weights import Network, load_weights, save_weights
+from mlc_core.training.fast.answers import AnswersTrainer
+from mlc_core.training.fast.hinted import FastTrainer
 from mlc_core.training.maml import MamlTrainer
 from mlc_core.training.original import OriginalTrainer
 from mlc_core.training.provenance import provenance
@@ -53,18 +56,28 @@ TRAINERS: dict[str, Callable[..., Trainer]] = {
 
 
 def train(
-    folder: Path, recipe: Recipe, prior: str = "geometric", seed: int = 0, device: str = "cpu"
+    folder: Path,
+    recipe: Recipe,
+    prior: Prior | str = "geometric",
+    seed: int = 0,
+    device: str = "cpu",
+    config: Config | MamlConfig | None = None,
 ) -> Path:
-    """Starts, resumes or skips the run in `folder`, and returns the path of its weights."""
+    """Starts, resumes or skips the run in `folder`, and returns the path of its weights.
+
+    `config` gives the network's size, by default that of the shipped ones.
+    """
     hardware.check_device(device)
     folder.mkdir(parents=True, exist_ok=True)
     weights = folder / "weights.safetensors"
     try:
         with FileLock(folder / ".lock", blocking=False):
             if weights.exists():
-                _check_same(load_weights(weights)[1], _settings(recipe, prior, seed), folder)
+                _check_same(
+                    load_weights(weights)[1], _settings(recipe, prior, seed, config), folder
+                )
             else:
-                save_weights(*_run(folder, recipe, prior, seed, device), path=weights)
+                save_weights(*_run(folder, recipe, prior, seed, device, config), path=weights)
                 (folder / "state.pt").unlink(missing_ok=True)
     except Timeout as error:
         raise InputError(f"{folder}: another process is training there") from error
@@ -72,9 +85,15 @@ def train(
 
 
 def _run(
-    folder: Path, recipe: Recipe, prior: str, seed: int, device: str
+    folder: Path,
+    recipe: Recipe,
+    prior: Prior | str,
+    seed: int,
+    device: str,
+    config: Config | MamlConfig | None,
 ) -> tuple[Network, dict[str, Any]]:
-    started, settings, saved = time.monotonic(), _settings(recipe, prior, seed), folder / "state.pt"
+    started, saved = time.monotonic(), folder / "state.pt"
+    settings = _settings(recipe, prior, seed, config)
     run = {
         "version": FORMAT_VERSION,
         **settings,
@@ -89,7 +108,7 @@ def _run(
     started -= run["seconds"]
     run["code"] = [*run.get("code", []), {"from_step": run["step"], **provenance(device)}]
     watched = validation_episodes(recipe.validation_episodes, prior, CURVE_SEED)
-    trainer = TRAINERS[recipe.name](recipe, prior, seed, device)
+    trainer = TRAINERS[recipe.name](recipe, prior, seed, device, config)
     bar = tqdm(
         desc=folder.name, total=recipe.steps, initial=run["step"], unit="step", mininterval=2
     )
@@ -117,7 +136,9 @@ def _run(
                 last_save = time.monotonic()
             bar.update()
     return trainer.learner().model, settings | {
-        "command": train_command(recipe, prior, seed),
+        "command": train_command(recipe, prior, seed)
+        if isinstance(prior, str) and not config
+        else f"{__name__}.train(...)",
         "code": run["code"],
         "seconds": run["seconds"],
         "device": device,
@@ -127,16 +148,22 @@ def _run(
     }
 
 
-def _settings(recipe: Recipe, prior: str, seed: int) -> dict[str, Any]:
-    return {"recipe": {"name": recipe.name, **asdict(recipe)}, "prior": prior, "seed": seed}
+def _settings(
+    recipe: Recipe, prior: Prior | str, seed: int, config: Config | MamlConfig | None
+) -> dict[str, Any]:
+    settings = {"recipe": {"name": recipe.name, **asdict(recipe)}, "prior": prior, "seed": seed}
+    # Through JSON, so that they compare equal with those in a file of weights.
+    return json.loads(
+        json.dumps(settings | ({"network": config} if config else {}), default=asdict)
+    )
 
 
 def _check_same(stored: dict[str, Any], asked: dict[str, Any], folder: Path) -> None:
     old, new = ({**s.get("recipe", {}), **s} for s in (stored, asked))
-    for key in (*asked["recipe"], "prior", "seed"):
-        if old.get(key) != new[key]:
+    for key in (*asked["recipe"], "prior", "seed", "network"):
+        if old.get(key) != new.get(key):
             raise InputError(
-                f"{folder}: holds a run with {key}={old.get(key)}, not {new[key]}: "
+                f"{folder}: holds a run with {key}={old.get(key)}, not {new.get(key)}: "
                 "repeat its settings, or choose another --out"
             )
 

@@ -9,9 +9,9 @@ from presets import NAMES, Setting
 
 from mlc_core import evaluate
 from mlc_core.book.show import DISCS
-from mlc_core.gold import QUERIES, gold_grammar
-from mlc_core.grammar import COLOURS, WORDS
-from mlc_core.prior import validation_episodes
+from mlc_core.language.gold import QUERIES, gold_grammar
+from mlc_core.language.grammar import COLOURS, WORDS
+from mlc_core.language.prior import validation_episodes
 from mlc_core.probes import gold_probe, paper_strings, repetition_probe
 
 pytestmark = pytest.mark.slow

@@ -1,0 +1,137 @@
+"""The commands' arguments."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+from mlc_core.cli import commands
+from mlc_core.language.prior import PRIORS
+from mlc_core.learners.language_model import MAX_NEW_TOKENS
+from mlc_core.learners.registry import learner_names
+from mlc_core.reporting.suite import DEFAULT_SIZE
+from mlc_core.training.recipes import RECIPES
+
+
+class _Once(argparse.Action):
+    """Stores an option's value, and never drops an earlier one in silence."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option: str | None = None,
+    ) -> None:
+        given = vars(namespace).setdefault("given", {})
+        earlier = given.get(self.dest, values)
+        if earlier != values:
+            if self.dest == "learner":
+                parser.error(f"{option} is given twice: run the command once for each learner")
+            if isinstance(values, list):
+                values = earlier + values
+            else:  # scripts override an option by repeating it
+                print(f"{parser.prog}: {option} is given twice: using {values}", file=sys.stderr)
+        given[self.dest] = values
+        setattr(namespace, self.dest, values)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _Once)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"needs a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="mlc-core", description="Little languages, and models that learn them.")
+    sub = parser.add_subparsers(required=True, metavar="COMMAND")
+    learner = _Parser(add_help=False)
+    learner.add_argument(
+        "--learner",
+        default="mlc",
+        help=f"{', '.join(learner_names())}, a file, hf:MODEL or package.module:name;"
+        " mlc by default",
+    )
+    learner.add_argument(
+        "--prompt", type=Path, metavar="FILE", help="replaces an hf: model's prompt"
+    )
+    learner.add_argument(
+        "--max-new-tokens",
+        type=_count,
+        metavar="N",
+        help=f"the longest reply of an hf: model; {MAX_NEW_TOKENS} by default",
+    )
+    suite = _Parser(add_help=False)
+    suite.add_argument("--seed", type=int, default=0)
+    size = suite.add_mutually_exclusive_group()
+    size.add_argument("--size", type=_count, default=DEFAULT_SIZE, help="label assignments")
+    size.add_argument(
+        "--full", dest="size", action="store_const", const="full", help="the paper's protocol"
+    )
+
+    predict = sub.add_parser("predict", parents=[learner], help="answer episode files")
+    predict.add_argument("--jsonl", action="store_true", help="print one JSON object a query")
+    predict.add_argument("files", nargs="+", metavar="FILE")
+    predict.set_defaults(run=commands.predict)
+
+    check = sub.add_parser("check", help="test episode files against their own grammars")
+    check.add_argument("files", nargs="+", metavar="FILE")
+    check.set_defaults(run=commands.check)
+
+    sample = sub.add_parser("sample", help="write episode files drawn from a prior")
+    sample.add_argument("--episodes", type=_count, required=True, metavar="N")
+    sample.add_argument("--out", type=Path, required=True, metavar="DIR")
+    sample.add_argument("--prior", choices=PRIORS, default="geometric")
+    sample.add_argument("--seed", type=int, default=0)
+    sample.set_defaults(run=commands.sample)
+
+    train = sub.add_parser("train", help="train from scratch, or resume")
+    train.add_argument("--out", type=Path, required=True, help="a run goes in OUT/PRIOR-SEED")
+    train.add_argument("--prior", choices=PRIORS, nargs="+", default=["geometric"])
+    train.add_argument("--seed", type=int, nargs="+", default=[0])
+    train.add_argument("--recipe", choices=RECIPES, default="fast")
+    train.add_argument("--device", default="cpu", help="cpu (default), cuda, cuda:1, ...")
+    train.add_argument(
+        "--set", nargs="+", action="extend", default=[], metavar="K=V", help="such as steps=1000"
+    )
+    train.add_argument(
+        "--slurm",
+        nargs="*",
+        metavar="K=V",
+        help="submit the runs, with options such as partition=a",
+    )
+    train.set_defaults(run=commands.train)
+
+    export = sub.add_parser("export-checkpoint", help="write weights in Lake and Baroni's format")
+    export.add_argument("--learner", default="mlc", help="mlc (default), or a weights file")
+    export.add_argument("--out", type=Path, required=True, metavar="FILE.pt")
+    export.add_argument("--force", action="store_true", help="replace a different file")
+    export.set_defaults(run=commands.export_checkpoint)
+
+    report = sub.add_parser("report", parents=[learner, suite], help="make a learner's report card")
+    report.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in reports/")
+    report.add_argument("--restart", action="store_true", help="discard the answers saved there")
+    report.add_argument("--show-prompt", action="store_true", help="print the prompt and stop")
+    report.set_defaults(run=commands.report)
+
+    tasks = sub.add_parser("export-tasks", parents=[suite], help="write the report card's tasks")
+    tasks.add_argument("--out", type=Path, required=True, metavar="FILE")
+    tasks.set_defaults(run=commands.export_tasks)
+
+    score = sub.add_parser("score", help="make a report card from answers to exported tasks")
+    score.add_argument("tasks", type=Path, metavar="TASKS")
+    score.add_argument("answers", type=Path, metavar="ANSWERS")
+    score.add_argument("--name", help="the learner's name on the card")
+    score.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in reports/")
+    score.add_argument("--force", action="store_true", help="replace another report's card")
+    score.set_defaults(run=commands.score)
+    return parser

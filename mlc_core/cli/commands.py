@@ -1,0 +1,157 @@
+"""What each command does. Heavy libraries are imported by the commands that need them."""
+
+import argparse
+import filecmp
+import json
+import re
+import sys
+from itertools import product
+from pathlib import Path
+from random import Random
+
+from mlc_core.errors import InputError
+from mlc_core.evaluation import trials
+from mlc_core.files import read_text, replacing
+from mlc_core.language.episode_files import (
+    check_episode,
+    format_episode,
+    read_episode,
+    write_episode,
+)
+from mlc_core.language.prior import sample_episode
+from mlc_core.learners.language_model import PROMPT
+from mlc_core.learners.registry import load_learner, weights_path
+from mlc_core.probes import Case
+from mlc_core.reporting.exchange import read_answers, read_suite, write_tasks
+from mlc_core.reporting.folder import claim_for_scores
+from mlc_core.reporting.report import report as make_card
+from mlc_core.reporting.suite import Suite
+from mlc_core.training.recipes import make_recipe
+
+
+def predict(args: argparse.Namespace) -> int:
+    cases = [Case(read_episode(file), {"file": file}) for file in args.files]
+    previous, scores = None, []
+    learner = load_learner(args.learner, _prompt(args), args.max_new_tokens)
+    for file, case in zip(args.files, cases, strict=True):
+        if advice := hasattr(learner, "lacks") and learner.lacks(case.episode):
+            print(f"mlc-core: {file}: {advice}", file=sys.stderr)
+    for trial in trials(learner, cases):
+        if args.jsonl:
+            fields = ("file", "input", "target", "prediction", "status")
+            print(json.dumps({field: trial[field] for field in fields}))
+            continue
+        if trial["episode"] != previous:
+            print(trial["file"])
+            previous = trial["episode"]
+        expected = f", expected {trial['target']}" if trial["status"] == "wrong" else ""
+        print(f"  {trial['input']} -> {trial['prediction']}  ({trial['status']}{expected})")
+        if trial["target"]:
+            scores.append(trial["correct"])
+    if scores:
+        print(f"{scores.count(True)} of {len(scores)} correct")
+    return 0
+
+
+def check(args: argparse.Namespace) -> int:
+    problems = []
+    for file in args.files:
+        try:
+            problems += check_episode(file)
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        print(*problems, sep="\n", file=sys.stderr)
+        return 1
+    print(f"every example follows from its grammar (files checked: {len(args.files)})")
+    return 0
+
+
+def sample(args: argparse.Namespace) -> int:
+    rng = Random(f"sample {args.seed}")
+    paths = (args.out / f"{number:06}.txt" for number in range(1, args.episodes + 1))
+    episodes = {path: sample_episode(rng, args.prior) for path in paths}
+    for path, episode in episodes.items():
+        if path.exists() and path.read_bytes() != format_episode(episode).encode():
+            raise InputError(f"{path}: exists, with other contents: choose another --out")
+    for path, episode in episodes.items():
+        write_episode(episode, path)
+    print(f"wrote {len(episodes)} to {args.out}")
+    return 0
+
+
+def train(args: argparse.Namespace) -> int:
+    recipe = make_recipe(args.recipe, args.set)
+    from mlc_core.training import run
+
+    pairs = dict.fromkeys(product(args.prior, args.seed))
+    runs = [(args.out / f"{p}-{seed}", recipe, p, seed, args.device) for p, seed in pairs]
+    if args.slurm is None:
+        for arguments in runs:
+            print(run.train(*arguments), flush=True)
+        return 0
+    from mlc_core.training.cluster import submit
+
+    for (folder, *_), job in zip(runs, submit(runs, args.out / "slurm", args.slurm), strict=True):
+        print(f"{folder}: job {job.job_id}")
+    return 0
+
+
+def export_checkpoint(args: argparse.Namespace) -> int:
+    path = weights_path(args.learner)
+    if args.out.exists() and args.out.samefile(path):
+        raise InputError(f"{args.out}: is the file being exported: choose another --out")
+    from mlc_core.learners.mlc import MLC
+    from mlc_core.models.original_format import save_original
+
+    with replacing(args.out) as scratch:
+        save_original(MLC.load(path).model, scratch)
+        if args.out.exists() and not (args.force or filecmp.cmp(scratch, args.out, shallow=False)):
+            raise InputError(
+                f"{args.out}: exists, with other contents: choose another --out, or pass --force"
+            )
+    print(args.out)
+    return 0
+
+
+def report(args: argparse.Namespace) -> int:
+    if args.show_prompt:
+        print(_prompt(args) or PROMPT)
+        return 0
+    out = args.out or _report_folder(f"{args.learner}-seed{args.seed}-size{args.size}")
+    settings = {"seed": args.seed, "size": args.size, "restart": args.restart}
+    settings |= {"prompt": _prompt(args), "max_new_tokens": args.max_new_tokens}
+    print(make_card(args.learner, out=out, **settings))
+    print(f"saved in {out}", file=sys.stderr)
+    return 0
+
+
+def export_tasks(args: argparse.Namespace) -> int:
+    suite = Suite(args.seed, args.size)
+    write_tasks(suite, args.out)
+    queries = sum(len(case.episode.queries) for case in suite.cases.values())
+    print(f"wrote {len(suite.cases):,} tasks, with {queries:,} queries, to {args.out}")
+    return 0
+
+
+def score(args: argparse.Namespace) -> int:
+    suite = read_suite(args.tasks)
+    answers = read_answers(args.answers, suite)
+    out = args.out or _report_folder(str(args.answers.with_suffix("")))
+    name = args.name or args.answers.name
+    claim_for_scores(out, name, suite, args.answers, args.force)
+    from mlc_core.reporting.card import Card
+
+    card = Card.of(name, suite, answers)
+    print(card)
+    card.save(out)
+    print(f"saved in {out}", file=sys.stderr)
+    return 0
+
+
+def _prompt(args: argparse.Namespace) -> str | None:
+    return "\n".join(read_text(args.prompt).rstrip().splitlines()) if args.prompt else None
+
+
+def _report_folder(name: str) -> Path:
+    return Path("reports", re.sub(r"[^\w-]+", "_", name)[-100:])

@@ -1,0 +1,101 @@
+"""A language to probe, and the gold one on which people and models were tested.
+
+That is written in schema names: 1, 2, 3 and DAX are each both a word and its colour.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from mlc_core.errors import InputError
+from mlc_core.language.episodes import Episode, Example
+from mlc_core.language.grammar import Grammar, Rule
+
+CONTENT = ("1", "2", "3", "DAX")
+FUNCTIONS = ("thrice", "surround", "after")
+STUDY = (
+    "1",
+    "2",
+    "3",
+    "DAX",
+    "2 after 3",
+    "1 after 2",
+    "2 thrice",
+    "2 surround 3",
+    "1 thrice",
+    "3 surround 1",
+    "2 thrice after 3",
+    "3 after 1 surround 2",
+    "2 after 3 thrice",
+    "3 surround 1 after 2",
+)
+QUERIES = (
+    "3 after DAX",
+    "DAX after 1",
+    "DAX thrice",
+    "1 surround DAX",
+    "DAX surround 2",
+    "2 after 3 surround DAX",
+    "DAX thrice after 2",
+    "3 after DAX thrice",
+    "DAX surround DAX after DAX thrice",
+    "DAX surround 3 after 1 thrice",
+)
+
+
+@dataclass(frozen=True)
+class Language:
+    """A grammar to probe, with its study examples and queries as strings of its words."""
+
+    grammar: Grammar
+    study: tuple[str, ...]
+    queries: tuple[str, ...]
+    held_out: str  # the content word whose labels Levels 1 and 2 go through
+    repeater: str  # the function word whose rule Level 3 varies
+
+    def __post_init__(self) -> None:
+        if self.held_out not in self.grammar.colour_of:
+            raise InputError(f"the held-out word {self.held_out!r} is not a content word")
+        if not any(r.word == self.repeater and len(r.kinds) == 1 for r in self.grammar.rules):
+            raise InputError(f"the repeater {self.repeater!r} has no rule of one argument")
+
+    @property
+    def held_out_colour(self) -> str:
+        return self.grammar.colour_of[self.held_out]
+
+    def repeating(self, n: int) -> "Language":
+        """The same, but that the repeater gives its argument n times."""
+        if n < 1:
+            raise InputError(f"{self.repeater} repeats its argument at least once, not {n} times")
+        rules = tuple(
+            replace(rule, template=(0,) * n) if rule.word == self.repeater else rule
+            for rule in self.grammar.rules
+        )
+        return replace(self, grammar=replace(self.grammar, rules=rules))
+
+    def episode(self, queries: Iterable[str] | None = None) -> Episode:
+        """The study examples in their static order, and these queries or its own."""
+
+        def examples(strings: Iterable[str]) -> tuple[Example, ...]:
+            inputs = [tuple(string.split()) for string in strings]
+            return tuple(Example(words, self.grammar.interpret(words)) for words in inputs)
+
+        asked = self.queries if queries is None else queries
+        return Episode(examples(self.study), examples(asked), self.grammar)
+
+
+_RULES = (
+    Rule("thrice", "u", (0, 0, 0)),
+    Rule("surround", "uu", (0, 1, 0)),
+    Rule("after", "xx", (1, 0)),
+)
+GOLD = Language(
+    Grammar(tuple((name, name) for name in CONTENT), _RULES), STUDY, QUERIES, "DAX", "thrice"
+)
+
+
+def gold_grammar(n: int = 3) -> Grammar:
+    return GOLD.repeating(n).grammar
+
+
+def gold_episode(queries: Iterable[str] = QUERIES, n: int = 3) -> Episode:
+    return GOLD.repeating(n).episode(queries)

@@ -1,0 +1,158 @@
+"""The prior over grammars and strings, from which every training episode is drawn."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from random import Random
+
+from mlc_core.errors import InputError
+from mlc_core.language.episodes import Episode, Example
+from mlc_core.language.gold import GOLD
+from mlc_core.language.grammar import COLOURS, WORDS, Grammar, Rule, TooLong
+
+_GEOMETRIC = {length: 0.4 ** (length - 2) * 0.6 for length in range(2, 8)} | {8: 0.4**6}
+# Weights of the length of a rule's right-hand side: all that the named priors differ in.
+PRIORS = {
+    "geometric": _GEOMETRIC,
+    "uniform": dict.fromkeys(_GEOMETRIC, 1.0),
+    "no-four": _GEOMETRIC | {4: 0.0},
+    "few-four": _GEOMETRIC | {4: _GEOMETRIC[4] / 10},
+}
+_GOLD_RULES = {(rule.kinds, rule.template) for rule in GOLD.grammar.rules}
+
+
+@dataclass(frozen=True)
+class Prior:
+    """By default, Lake and Baroni's. Wherever one is taken, so is a name from PRIORS."""
+
+    rule_lengths: Mapping[int, float] = field(default_factory=_GEOMETRIC.copy)  # weights
+    longest_input: int = 8
+    longest_output: int = 8
+    study_size: int = 14
+    query_count: int = 10
+
+    def __post_init__(self) -> None:
+        lengths = [length for length, weight in self.rule_lengths.items() if weight > 0]
+        if not lengths or not all(0 <= w < math.inf for w in self.rule_lengths.values()):
+            raise InputError("the weights of rule lengths are from 0 up, and not all 0")
+        if not 1 <= min(lengths) <= max(lengths) <= self.longest_output:
+            raise InputError(
+                f"a rule's length is from 1 to the longest output, {self.longest_output}"
+            )
+        # Content words alone give this many strings. With fewer, sampling might never end.
+        strings = sum(
+            4**words for words in range(1, min(self.longest_input, self.longest_output) + 1)
+        )
+        if (
+            min(self.study_size, self.query_count) < 1
+            or self.study_size + self.query_count > strings
+        ):
+            raise InputError(
+                f"an episode needs study examples and queries, {strings} in all at most"
+            )
+
+
+def as_prior(prior: Prior | str) -> Prior:
+    if isinstance(prior, Prior):
+        return prior
+    if prior not in PRIORS:
+        raise InputError(f"unknown prior {prior!r}: choose from {', '.join(PRIORS)}")
+    return _NAMED[prior]
+
+
+_NAMED = {name: Prior(weights) for name, weights in PRIORS.items()}
+
+
+def rule_length_chances(prior: Prior | str) -> dict[int, float]:
+    weights = as_prior(prior).rule_lengths
+    total = sum(weights.values())
+    return {length: weight / total for length, weight in weights.items()}
+
+
+def sample_grammar(rng: Random, prior: Prior | str = "geometric") -> Grammar:
+    chances = rule_length_chances(prior)
+    words = rng.sample(WORDS, 7)
+    content = tuple(zip(words[:4], rng.sample(COLOURS, 4), strict=True))
+    while True:
+        lengths = rng.choices(list(chances), list(chances.values()), k=3)
+        rules = tuple(_sample_rule(rng, *pair) for pair in zip(words[4:], lengths, strict=True))
+        if {(rule.kinds, rule.template) for rule in rules} != _GOLD_RULES:
+            return Grammar(content, rules)
+
+
+def _sample_rule(rng: Random, word: str, length: int) -> Rule:
+    arity = rng.choice((1, 2)) if length > 1 else 1
+    template = [*range(arity), *rng.choices(range(arity), k=length - arity)]
+    rng.shuffle(template)
+    return Rule(word, "".join(rng.choices("ux", k=arity)), tuple(template))
+
+
+def sample_examples(
+    rng: Random,
+    grammar: Grammar,
+    shortest: int = 1,
+    longest: int = Prior.longest_input,
+    discs: int | None = None,
+) -> Iterator[Example]:
+    """Distinct examples without end. `discs` limits the output, by default to `longest` too."""
+    discs = discs or longest
+    content, colour_of, random = (
+        [word for word, _ in grammar.content],
+        grammar.colour_of,
+        rng.random,
+    )
+    # What X can become, reversed for the stack. None stands for X, and "" for a content word.
+    slot = {"u": "", "x": None}
+    sides = [[slot[r.kinds[0]], r.word, *(slot[k] for k in r.kinds[1:])] for r in grammar.rules]
+    expansions = [side[::-1] for side in [[slot["u"]], *sides, ["", None]]]
+    # The fewest discs that a word adds. With long rules, this spares most strings their parse.
+    least = dict.fromkeys(content, 1) | {
+        rule.word: len(rule.template) - len(rule.kinds) for rule in grammar.rules
+    }
+    seen = set()
+    while True:
+        stack: list[str | None] = [None]
+        drawn: list[str] = []
+        while stack:
+            symbol = stack.pop()
+            if symbol is not None:
+                drawn.append(symbol or content[int(random() * len(content))])
+                continue
+            stack += expansions[int(random() * len(expansions))]
+            if len(stack) + len(drawn) > longest:
+                break
+        if stack or len(drawn) < shortest or sum(map(least.__getitem__, drawn)) > discs:
+            continue
+        if (words := tuple(drawn)) in seen:
+            continue
+        seen.add(words)
+        try:
+            sources = grammar.sources(words)
+        except TooLong:
+            continue
+        if 0 < len(sources) <= discs:
+            yield Example(words, tuple([colour_of[words[at]] for at in sources]))
+
+
+def sample_strings(rng: Random, grammar: Grammar, prior: Prior) -> list[Example]:
+    """An episode's examples, before they are split into study examples and queries."""
+    drawn = sample_examples(rng, grammar, 1, prior.longest_input, prior.longest_output)
+    examples = list(islice(drawn, prior.study_size + prior.query_count))
+    rng.shuffle(examples)  # short strings tend to be drawn first
+    return examples
+
+
+def sample_episode(rng: Random, prior: Prior | str = "geometric") -> Episode:
+    prior = as_prior(prior)
+    grammar = sample_grammar(rng, prior)
+    examples = tuple(sample_strings(rng, grammar, prior))
+    return Episode(examples[: prior.study_size], examples[prior.study_size :], grammar)
+
+
+def validation_episodes(
+    count: int, prior: Prior | str = "geometric", seed: int = 0
+) -> list[Episode]:
+    """Episodes from a stream of their own, which no training run draws from."""
+    rng = Random(f"validation {seed}")
+    return [sample_episode(rng, prior) for _ in range(count)]

@@ -1,0 +1,1 @@
+"""What answers a task: networks, controls, language models and wrappers, and their names."""

@@ -1,0 +1,66 @@
+"""Learners by name."""
+
+import importlib
+import re
+import sys
+from pathlib import Path
+
+from mlc_core.errors import InputError, describe
+from mlc_core.interface import Learner
+from mlc_core.learners.controls import Lookup, Symbolic
+
+SHIPPED = Path(__file__).parent.parent / "weights"
+CONTROLS: dict[str, type[Symbolic | Lookup]] = {"symbolic": Symbolic, "lookup": Lookup}
+
+
+def load_learner(
+    name: str | Path = "mlc", prompt: str | None = None, max_new_tokens: int | None = None
+) -> Learner:
+    """A control, a shipped model, a weights file, hf:MODEL or package.module:name."""
+    name = str(name)
+    # The imports are late because torch and transformers are slow to load.
+    if name.startswith("hf:"):
+        from mlc_core.learners.language_model import MAX_NEW_TOKENS, PROMPT, LanguageModel
+
+        limit = MAX_NEW_TOKENS if max_new_tokens is None else max_new_tokens
+        return LanguageModel(name.removeprefix("hf:"), PROMPT if prompt is None else prompt, limit)
+    if prompt is not None or max_new_tokens is not None:
+        option = "a limit on new tokens" if prompt is None else "a prompt"
+        raise InputError(f"only hf: learners take {option}, and {name!r} is not one")
+    if name in CONTROLS:
+        return CONTROLS[name]()
+    if re.fullmatch(r"\w[\w.]*:\w+", name) and not Path(name).exists():
+        return _import_learner(name)
+    path = weights_path(name)
+    from mlc_core.learners.mlc import load_network
+
+    return load_network(path)
+
+
+def learner_names() -> list[str]:
+    """The shipped models, then the controls."""
+    return [*sorted(path.stem for path in SHIPPED.glob("*.safetensors")), *CONTROLS]
+
+
+def weights_path(name: str | Path) -> Path:
+    if name in CONTROLS:
+        raise InputError(f"the learner {name!r} has no weights")
+    path = SHIPPED / f"{name}.safetensors" if name in learner_names() else Path(name).expanduser()
+    if not path.is_file():
+        names = ", ".join([*learner_names(), "a weights file", "hf:MODEL"])
+        raise InputError(f"unknown learner {str(name)!r}: give {names} or package.module:name")
+    return path
+
+
+def _import_learner(name: str) -> Learner:
+    module, attribute = name.split(":")
+    if str(Path.cwd()) not in sys.path:  # as `python -m` does, and an installed script doesn't
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        found = getattr(importlib.import_module(module), attribute)
+        learner = found() if isinstance(found, type) else found
+    except Exception as error:
+        raise InputError(f"can't load the learner {name!r}: {describe(error)}") from error
+    if not callable(getattr(learner, "predict", None)):
+        raise InputError(f"the learner {name!r} has no predict method")
+    return learner

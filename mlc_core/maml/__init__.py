@@ -1,1 +1,0 @@
-"""A learner that meets an episode by gradient descent, and is meta-trained by MAML."""

@@ -1,0 +1,1 @@
+"""The networks and their checkpoints. They know nothing of tasks or scores."""

@@ -1,1 +1,0 @@
-"""The MLC transformer: its weights, their files, and how it answers."""

@@ -1,0 +1,1 @@
+"""From whatever a learner returns, free text included, to a row of colours."""

@@ -1,0 +1,46 @@
+"""The `answers` recipe: the network is told the right outputs, and nothing else."""
+
+from dataclasses import asdict
+from typing import Any
+
+import torch
+from torch import nn
+
+from mlc_core.language.prior import Prior, as_prior
+from mlc_core.models.transformer import Config, Transformer
+from mlc_core.training.fast.initialisation import initialise_near_far_near
+from mlc_core.training.fast.schedules import AnswersRecipe, Growth
+from mlc_core.training.fast.trainer import PackedTrainer
+
+
+class AnswersTrainer(PackedTrainer):
+    recipe: AnswersRecipe
+
+    def __init__(
+        self,
+        recipe: AnswersRecipe,
+        prior: Prior | str,
+        seed: int,
+        device: str,
+        config: Config | None = None,
+    ) -> None:
+        prior = as_prior(prior)
+        torch.manual_seed(seed)
+        model = Transformer(config or Config())
+        if recipe.aimed_start:
+            initialise_near_far_near(model)
+        super().__init__(nn.ModuleDict({"model": model}).to(device), recipe, prior, seed)
+        self.growth = Growth()
+
+    def step(self, step: int) -> float:
+        full = self.prior.study_size
+        loss, copied = self.learn(step, self.recipe.stage(step, self.growth, full))
+        self.growth = self.growth.after(step, copied, self.recipe.gate, full)
+        return loss
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"growth": asdict(self.growth)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        self.growth = Growth(**state["growth"])

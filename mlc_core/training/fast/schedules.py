@@ -1,0 +1,136 @@
+"""The two packed recipes: their settings, and which scaffolds stand at each step."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from mlc_core.language.prior import Prior
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The scaffolds at one step."""
+
+    study_size: int
+    penalty: float
+    hint_weight: float
+    long_queries: int
+    extra_queries: int = 0
+    practice: bool = False  # all ten queries, however small the study set
+    penalised_layers: tuple[int, ...] = (0,)
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How far the study set has grown."""
+
+    study_size: int = 1
+    copying: float = 0.0  # a running share of the study examples that are repeated rightly
+    since: int = 0  # the step at which it reached this size
+
+    def after(self, step: int, copied: float, gate: float, full: int) -> "Growth":
+        if self.study_size == full:
+            return self
+        copying = self.copying + 0.1 * (copied - self.copying)
+        if copying < gate:
+            return replace(self, copying=copying)
+        return Growth(self.study_size + 1, 0.0, step + 1)
+
+
+class _Schedules:
+    """What the two packed recipes share."""
+
+    steps: int
+    batch: int
+    half_batch_steps: int
+
+    @property
+    def plain_from(self) -> int:
+        """The last tenth of the steps has the plain loss on the unchanged prior."""
+        return self.steps * 9 // 10
+
+    def episodes_by(self, step: int) -> int:
+        return step * self.batch - min(step, self.half_batch_steps) * (self.batch // 2)
+
+    def rate_share(self, step: int) -> float:
+        return min((step + 1) / 50, fade(step, 0.3 * self.steps, self.steps))
+
+
+@dataclass(frozen=True)
+class AnswersRecipe(_Schedules):
+    """The only loss is on the answers, to queries drawn as the prior draws them."""
+
+    name: ClassVar[str] = "answers"
+    steps: int = 12_000
+    batch: int = 32
+    half_batch_steps: int = 8000  # at first, more steps teach more than larger ones
+    rate: float = 0.004  # SOAP's, for the matrices
+    adam_rate: float = 0.003  # for everything else
+    decay: float = 0.05
+    soap: bool = True  # else AdamW for the matrices too
+    packed: bool = True  # else one query for each encoding of the study examples
+    aimed_start: bool = True  # else torch's initialisation
+    gate: float = 0.5  # the study set grows when this share of it is copied rightly
+    penalty: float = 6.0
+    practice_steps: int = 1700  # on study sets of mixed sizes, once it is full
+    penalty_steps: int = 600  # over which the penalty then fades
+    extra_queries: int = 14  # after that, in place of three study examples
+    compile: bool = True
+    curve_points: int = 12
+    validation_episodes: int = 200
+
+    def stage(self, step: int, growth: Growth, full: int = Prior.study_size) -> Stage:
+        plain = Stage(full, 0.0, 0.0, 0)
+        if step >= self.plain_from:
+            return plain
+        # The encoder's middle layer is left free, to compare one example with another.
+        stage = Stage(growth.study_size, self.penalty, 0.0, 0, penalised_layers=(0, 2))
+        if growth.study_size < full:
+            return stage
+        fading_for = step - growth.since - self.practice_steps
+        if fading_for < 0:  # without this, the order of a rule's arguments may stay a guess
+            return replace(stage, study_size=max(1, full - step % 10), practice=True)
+        if left := fade(fading_for, 0, self.penalty_steps):
+            return replace(stage, penalty=self.penalty * left**2)
+        return replace(plain, extra_queries=self.extra_queries)
+
+
+@dataclass(frozen=True)
+class FastRecipe(_Schedules):
+    """Hints teach the hidden layers the interpreter's steps, and long queries are favoured."""
+
+    name: ClassVar[str] = "fast"
+    steps: int = 14_000
+    batch: int = 32
+    half_batch_steps: int = 2500  # at first, more steps teach more than larger ones
+    rate: float = 0.004  # SOAP's, for the matrices
+    adam_rate: float = 0.003  # for everything else
+    decay: float = 0.05
+    soap: bool = True  # else AdamW for the matrices too
+    packed: bool = True  # else one query for each encoding of the study examples
+    aimed_start: bool = True  # else torch's initialisation
+    curriculum_steps: int = 400
+    penalty: float = 6.0
+    penalty_steps: int = 600
+    hint_weight: float = 1.0
+    long_queries: int = 8
+    compile: bool = True
+    curve_points: int = 24
+    validation_episodes: int = 200
+
+    def stage(self, step: int, full: int = Prior.study_size) -> Stage:
+        if step >= self.plain_from:
+            return Stage(full, 0.0, 0.0, 0)
+        growing = step < self.curriculum_steps
+        return Stage(
+            study_size=1 + (full - 1) * step // self.curriculum_steps if growing else full,
+            penalty=self.penalty * fade(step, self.penalty_steps / 5, self.penalty_steps) ** 2,
+            hint_weight=self.hint_weight * fade(step, self.plain_from / 2, self.plain_from),
+            long_queries=0 if growing else self.long_queries,
+        )
+
+
+def fade(step: int, start: float, end: float) -> float:
+    return 0.0 if step >= end else min(1.0, (end - step) / (end - start))
+
+
+PackedRecipe = AnswersRecipe | FastRecipe
