@@ -4,6 +4,11 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.mlc-core-installed
 export PATH := $(BIN):$(PATH)
+# Without these, glibc hands back each batch's memory, only to fault it in again for the next.
+# Training does this for its own process, but only the environment reaches a notebook's kernel.
+export MALLOC_TOP_PAD_ ?= 268435456
+export MALLOC_MMAP_THRESHOLD_ ?= 33554432
+export MALLOC_TRIM_THRESHOLD_ ?= 1073741824
 
 .PHONY: install book html results lint check test bench ablations
 .NOTPARALLEL:

@@ -5,6 +5,8 @@ only_build_toc_files: true
 # Else the line above would list a whole environment, file by file.
 exclude_patterns: ["**/site-packages"]
 
+bibtex_bibfiles: [book/references.bib]
+
 execute:
   execute_notebooks: "off" # papermill executes, and the book renders
 
@@ -24,8 +26,10 @@ sphinx:
       - sphinx_copybutton
       - sphinx_external_toc
       - sphinx_togglebutton
+      - sphinxcontrib.bibtex
     # Only these, so that an environment or a rerun in the clone is never taken for a page.
     include_patterns: [book, notebooks, "book/*.md", "notebooks/*.ipynb"]
+    bibtex_reference_style: author_year
     html_context: { default_mode: auto }
     nb_render_markdown_format: myst
     myst_heading_anchors: 3

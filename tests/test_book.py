@@ -1,5 +1,7 @@
 import json
 import re
+import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +14,7 @@ import pytest
 from mlc_core import Example, InputError
 from mlc_core.book import chapter, show
 from mlc_core.book.chapter import Chapter
+from mlc_core.book.claims import Claim
 
 ROOT = Path(__file__).parent.parent
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -35,6 +38,56 @@ def test_a_notebook_is_committed_executed_with_the_books_parameters(path):
     assert defaults.keys() >= DEFAULTS.keys() and "chapter.record(" in cells[-1].source
 
 
+def test_at_most_a_third_of_the_code_is_folded():
+    def lines(cell):
+        return len([line for line in cell.source.splitlines() if line.strip()])
+
+    folded, whole = {}, {}
+    for path in NOTEBOOKS:
+        cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        out_of_view = [
+            c for c in cells if any(t.startswith(("hide", "remove")) for t in c.metadata.tags)
+        ]
+        folded[path.stem], whole[path.stem] = sum(map(lines, out_of_view)), sum(map(lines, cells))
+        assert not any("mystnb" in cell.metadata for cell in out_of_view), (
+            "a figure's code is folded"
+        )
+    assert 3 * sum(folded.values()) <= sum(whole.values())
+    assert [name for name in whole if 3 * folded[name] > whole[name]] == ["index"]
+
+
+@pytest.mark.slow
+def test_nbval_fails_a_page_whose_figures_were_altered(tmp_path):
+    page = (ROOT / "notebooks/index.ipynb").read_text("utf-8")
+    score = show.interval(stored("ledger")["results"]["competence"])
+    pages = {"near": 0.4, "far": 1.2}
+    for name, change in pages.items():
+        altered = f"{float(score.split('%')[0]) - change:.1f}%{score.split('%')[1]}"
+        assert score in page
+        (tmp_path / f"{name}.ipynb").write_text(page.replace(score, altered), "utf-8")
+    shutil.copy(ROOT / "conftest.py", tmp_path)
+    command = [sys.executable, "-m", "pytest", "--nbval", "-q", "-rf", "--color=no"]
+    out = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert re.findall(r"^FAILED (\w+)", out, re.MULTILINE) == ["far"]
+
+
+@pytest.mark.parametrize(
+    ("computed", "page", "passes"),
+    [
+        ("96.7% (96.2 to 97.2)", "96.6% (95.9 to 97.2)", True),
+        ("| 4,320 | -0.2 |", "| 4,319 | 0.0 |", True),
+        ("96.7% (96.2 to 97.2)", "96.7% (96.2 to 55.5)", False),
+        ("4,320", "5,320", False),
+        ("correlate at 0.63.", "correlate at 0.15.", False),
+        ("p = 0.0024", "p = 0.0400", False),
+        ("`1 after 3`", "`2 after 3`", False),
+    ],
+)
+def test_the_tolerance_suits_each_kind_of_number(computed, page, passes):
+    with_near_numbers = runpy.run_path(ROOT / "conftest.py")["with_near_numbers"]
+    assert (with_near_numbers(computed, page, 1) == page) == passes
+
+
 def test_the_readme_has_the_ledgers_figures():
     readme, ledger = (ROOT / "README.md").read_text(), stored("ledger")["results"]
     assert show.interval(ledger["competence"]) in readme
@@ -46,7 +99,7 @@ def test_the_readme_has_the_ledgers_figures():
 
 @pytest.mark.slow
 def test_the_book_builds_beside_an_environment_of_any_name(tmp_path):
-    for name in "_config.yml", "scripts", "book/static":
+    for name in "_config.yml", "scripts", "book/static", "book/references.bib":
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).symlink_to(ROOT / name)
     (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: book/page\n")
@@ -106,6 +159,44 @@ def test_a_rerun_keeps_its_results_apart(book):
     assert book.read_text() == before
 
 
+@pytest.mark.parametrize(
+    ("theirs", "low", "expected"),
+    [
+        (20, 10, "replicated"),
+        (20, 9.9, "partly"),
+        ("a plot", 24, "partly"),
+        (20, 1, "not replicated"),
+    ],
+)
+def test_a_claim_is_judged_on_the_bottom_of_its_interval(theirs, low, expected):
+    assert Claim("", theirs, {"estimate": 90, "low": low, "high": 99}).judged().verdict == expected
+
+
+def test_a_collected_finding_says_which_run_it_is_from(book, monkeypatch):
+    def run(parameters, low):
+        claim = Claim("It fails", 20, {"estimate": low, "low": low, "high": low})
+        Chapter("one", parameters).record({}, [claim.judged()])
+
+    def collected(parameters):
+        [finding] = Chapter("ledger", parameters).findings_of("one")
+        return finding.verdict, finding.source
+
+    with monkeypatch.context() as patch:
+        patch.setenv("MLC_UPDATE_RESULTS", "1")
+        run(DEFAULTS, 15)
+        Chapter("ledger", DEFAULTS).record({}, [])
+    with pytest.raises(AssertionError, match="verdict is partly"):
+        run(DEFAULTS, 5)
+    other_ledger = DEFAULTS | {"draws": 9}
+    assert collected(other_ledger) == ("replicated", "`mlc`, the book's run")
+    run(DEFAULTS | {"draws": 1}, 5)
+    assert collected(other_ledger) == ("partly", "`mlc`, **a smaller rerun** with `draws=1`")
+    assert collected(DEFAULTS) == ("replicated", "`mlc`, the book's run")
+    assert collected(DEFAULTS | {"seed": 1}) == ("not tested", "no run")
+    run(DEFAULTS | {"seed": 1}, 0)
+    assert collected(DEFAULTS | {"seed": 1})[1] == "`mlc`, **a rerun** with `seed=1`"
+
+
 @pytest.mark.parametrize("change", [{"draws": "5"}, {"draws": 0}, {"seed": 1.5}, {"learner": 3}])
 def test_an_ill_typed_parameter_is_named(change):
     with pytest.raises(InputError, match=f"parameter {next(iter(change))}"):
@@ -133,6 +224,10 @@ def test_users_text_stays_text(monkeypatch):
     monkeypatch.setattr(show, "display", lambda output: shown.append(output.data))
     show.discs([Example(("<img>",), ('"><img>',))], ["<img>"])
     assert "<img" not in shown[0]
+    index, columns = pd.Index(["<a>"], name="learner"), pd.Index(["<b>"], name="learner")
+    show.frame(pd.DataFrame({"prediction": ["<c>|"]}, index))
+    show.frame(pd.DataFrame([[1]], index, columns))
+    assert "| `<a>` | `<c>` |" in shown[1] and "| Learner | `<b>` |" in shown[2]
     assert show.literal("a`<b>\n|`") == "`a <b>`"
 
 

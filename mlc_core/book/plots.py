@@ -1,16 +1,17 @@
-"""The book's one style of plot."""
+"""The book's one style of plot: axes for seaborn to draw on, and its colours and intervals."""
 
-from collections.abc import Iterator
-from itertools import cycle
+from itertools import chain, cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from mlc_core.intervals import accuracy
+
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#777777"  # safe for colour blindness
-_CONTROLS = {"symbolic": (GREEN, "^"), "lookup": (GREY, "v")}
+CONTROLS = {"symbolic": (GREEN, "^"), "lookup": (GREY, "v")}
+OTHER_RUNS = ("#56b4e9", "s"), ("#cc79a7", "D"), ("#e69f00", "P")
 _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -30,42 +31,59 @@ def panels(count: int, xlabel: str, ylabel: str, height: float = 3.3) -> list[Ax
         rows, count // rows, figsize=size, sharey=True, squeeze=False, layout="constrained"
     )
     figure.supxlabel(xlabel, fontsize=10)
-    for leftmost in axes[:, 0]:
-        leftmost.set_ylabel(ylabel)
+    for panel in axes.flat:  # seaborn would fill an empty label with a column's name
+        panel.set(xlabel=" ", ylabel=ylabel if panel in axes[:, 0] else " ")
+        if ylabel.startswith("%"):
+            panel.set_ylim(-4, 104)
     return list(axes.flat)
 
 
-def points(axes: Axes, estimates: pd.DataFrame, label: str, **style: Any) -> None:
-    """Percentages with their intervals, from `accuracy_by`."""
-    colour, marker = _CONTROLS.get(label, (BLUE, "o"))
-    errors = np.abs(estimates[["low", "high"]].T - estimates["estimate"])
-    control = label in _CONTROLS
-    look: dict[str, Any] = {
-        "color": colour,
-        "marker": marker,
-        "markersize": 4,
-        "linewidth": 0.8 if control else 1.8,
+def as_accuracy(trials: pd.DataFrame) -> dict[str, Any]:
+    """Arguments that make seaborn draw `correct` in percent, with the intervals of the tables.
+
+    Its own would resample queries, as if those of one episode were independent.
+    """
+    outcomes = trials[["episode", "correct"]]
+
+    def percent(correct: pd.Series) -> float:
+        return 100 * correct.mean()
+
+    def interval(correct: pd.Series) -> tuple[float, float]:
+        found = accuracy(outcomes.loc[correct.index])
+        return min(found["low"], percent(correct)), max(found["high"], percent(correct))
+
+    palette = {name: colour for name, (colour, _) in _looks(trials).items()}
+    return {"estimator": percent, "errorbar": interval, "palette": palette}
+
+
+def as_curves(trials: pd.DataFrame) -> dict[str, Any]:
+    """`as_accuracy` for a lineplot, with a marker for each learner and the first line thick."""
+    looks = _looks(trials)
+    return as_accuracy(trials) | {
+        "err_style": "bars",
+        "style": "learner",
+        "markers": {name: marker for name, (_, marker) in looks.items()},
+        "dashes": False,
+        "size": "learner",
+        "sizes": {name: 1.0 if number else 2.2 for number, name in enumerate(looks)},
+        "markersize": 5,
+        "markeredgewidth": 0,
     }
-    axes.errorbar(
-        estimates.index,
-        estimates["estimate"],
-        errors,
-        label=label if len(label) < 25 else f"...{label[-22:]}",
-        zorder=2 if control else 3,
-        **look | style,
-    )
-    axes.set_ylim(-4, 104)
 
 
-def other_runs() -> Iterator[dict[str, Any]]:
-    """Styles for `points` that set further training runs behind the learner."""
-    for colour, marker in cycle([("#56b4e9", "s"), ("#cc79a7", "D"), ("#e69f00", "P")]):
-        yield {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1.0}
+def _looks(trials: pd.DataFrame) -> dict[str, tuple[str, str]]:
+    networks = chain([(BLUE, "o")], cycle(OTHER_RUNS))
+    return {name: CONTROLS.get(name) or next(networks) for name in trials["learner"].unique()}
 
 
 def finish(axes: Axes) -> None:
     """Shows the figure, with the legend of these axes above it."""
     handles, labels = axes.get_legend_handles_labels()
+    if not handles and (own := axes.get_legend()):
+        handles, labels = own.legend_handles, [text.get_text() for text in own.texts]
+    for panel in axes.figure.axes:
+        panel.legend_ = None
     if handles:
-        axes.figure.legend(handles, labels, loc="outside upper center", ncols=3)
+        short = [label if len(label) < 30 else f"...{label[-27:]}" for label in labels]
+        axes.figure.legend(handles, short, loc="outside upper center", ncols=3)
     plt.show()

@@ -10,7 +10,9 @@ import pandas as pd
 from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
-from mlc_core.episodes import Example
+from mlc_core.book.claims import Finding
+from mlc_core.language.episodes import Example
+from mlc_core.reporting.competence import COMPETENT, is_competent
 
 # Each disc has a letter, so that colour is not the only cue. Pink takes its last one.
 DISCS = {
@@ -21,6 +23,7 @@ DISCS = {
     "PURPLE": ("P", "#7b1fa2", "white"),
     "PINK": ("K", "#f8a5c2", "black"),
 }
+_QUOTED: dict[object, str] = {"learner": "Learner", "input": "String", "prediction": "Answer"}
 
 
 def say(text: str) -> None:
@@ -45,6 +48,63 @@ def interval(value: Mapping[str, float] | pd.Series, unit: str = "%") -> str:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     display(Markdown(markdown_table(header, rows)))
+
+
+def intervals(scores: pd.DataFrame, unit: str = "%") -> pd.Series:
+    """`interval` for each row, such as those of `accuracy_by`."""
+    return scores.apply(interval, axis=1, unit=unit)
+
+
+def frame(data: pd.DataFrame) -> None:
+    """A DataFrame as a table. Whatever is under a heading in _QUOTED stays text."""
+
+    def cell(heading: object, value: object) -> str:
+        if pd.isna(value):
+            return ""
+        if heading in _QUOTED:
+            return literal(value)
+        return f"{value:.1f}" if isinstance(value, float) else str(value)
+
+    sides = data.index.names
+    header = [_QUOTED.get(side, _capital(side or "")) for side in sides]
+    header += [
+        literal(name) if data.columns.name in _QUOTED else _QUOTED.get(name, _capital(name))
+        for name in data.columns
+    ]
+    labels = data.index if len(sides) > 1 else zip(data.index)
+    rows = [(*label, *row) for label, row in zip(labels, data.itertuples(index=False), strict=True)]
+    table(header, [list(map(cell, [*sides, *data.columns], row)) for row in rows])
+
+
+def _capital(heading: object) -> str:
+    text = str(heading)
+    return text[:1].upper() + text[1:] if len(text) > 1 else text
+
+
+def verdicts(findings: Sequence[Finding], sources: bool = False) -> None:
+    columns = 5 if sources else 4
+    rows = [
+        (
+            f.wording,
+            f.theirs,
+            interval(f.ours, "") if f.ours else f.why_untested,
+            f"**{f.verdict}**",
+            f.source,
+        )
+        for f in findings
+    ]
+    table(
+        ["Goodale and Mascarenhas's claim", "Theirs", "Ours", "Verdict", "From"][:columns],
+        [row[:columns] for row in rows],
+    )
+
+
+def standing(name: str, validation: Mapping[str, float]) -> str:
+    """A sentence on whether this learner's failures count."""
+    score = f"On validation episodes, {literal(name)} scores {interval(validation)}"
+    if is_competent(validation):
+        return f"{score}: it is competent, so its failures count."
+    return f"{score}, which is under {COMPETENT}%, so **its failures may be mere weakness**."
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
