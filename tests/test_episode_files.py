@@ -139,6 +139,12 @@ def test_symbols_of_other_kinds_are_kept(path):
     assert read_episode(path) == Episode((), (expected,))
 
 
+def test_an_accent_is_one_symbol_however_it_is_encoded(path):
+    path.write_text("*SUPPORT*\nIN: n\xe9-a OUT: RED\n*QUERY*\nIN: ne\u0301-a", "utf-8")
+    episode = read_episode(path)
+    assert episode.study[0].input == episode.queries[0].input == ("né-a",)
+
+
 def test_schema_names_are_read_as_the_book_writes_them(path):
     write_episode(gold_episode(), path)
     assert read_episode(path) == gold_episode()

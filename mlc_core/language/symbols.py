@@ -17,7 +17,8 @@ ARROW = re.compile(r"[-\u2013\u2014=]+>|[→⟶⇒]")
 
 
 def clean_line(line: str) -> str:
-    """Without its comment, and with single spaces."""
+    """Without its comment, with single spaces, and with one spelling for each accent."""
+    line = unicodedata.normalize("NFC", line)
     return " ".join(_COMMENT.sub("", _INVISIBLE.sub("", line)).split())
 
 
