@@ -80,7 +80,8 @@ def finish(axes: Axes) -> None:
     """Shows the figure, with the legend of these axes above it."""
     handles, labels = axes.get_legend_handles_labels()
     if not handles and (own := axes.get_legend()):
-        handles, labels = own.legend_handles, [text.get_text() for text in own.texts]
+        handles = list(filter(None, own.legend_handles))
+        labels = [text.get_text() for text in own.texts]
     for panel in axes.figure.axes:
         panel.legend_ = None
     if handles:

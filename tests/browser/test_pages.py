@@ -35,6 +35,14 @@ def test_a_page_fits_a_phone_and_its_links_and_figures_are_sound(page, site, bui
         assert page.request.get(download).json() == json.loads((ROOT / f"{name}.ipynb").read_text())
 
 
+@pytest.mark.parametrize("name", ["notebooks/level-1", "notebooks/maml", "notebooks/report"])
+def test_no_code_hides_past_the_edge_on_a_laptop(page, site, name):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto(f"{site}{name}.html")
+    hidden = "all => all.map(code => code.scrollWidth - code.clientWidth)"
+    assert max(page.eval_on_selector_all("article pre", hidden)) == 0
+
+
 def test_the_sites_address_leads_to_the_front_page_and_its_menu_opens(page, site):
     page.goto(site)
     page.wait_for_url("**/notebooks/index.html")
