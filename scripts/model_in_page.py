@@ -15,13 +15,16 @@ from mlc_core.language.gold import QUERIES, STUDY
 from mlc_core.language.grammar import WORDS
 from mlc_core.learners.registry import weights_path
 
-PAGES = ("book/take-the-test", "book/break-the-model")
+PAGES = {
+    "book/take-the-test": ("take-the-test",),
+    "book/break-the-model": ("steps", "relabellings", "break-the-model"),
+}
 
 
 def add_scripts(app: Sphinx, page: str, *_: object) -> None:
     if page in PAGES:
         app.add_css_file("play/play.css")
-        for name in ("data", "network", "language", "view", Path(page).name):
+        for name in ("data", "network", "language", "view", *PAGES[page]):
             app.add_js_file(f"play/{name}.js")
 
 

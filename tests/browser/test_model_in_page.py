@@ -1,4 +1,5 @@
 import json
+import re
 from itertools import product
 from random import Random
 from urllib.parse import urlencode
@@ -100,6 +101,94 @@ def test_every_change_goes_into_the_address(page, site):
     assert page.locator("#play-study").inner_text() == before
 
 
+def test_back_and_forward_show_the_case_that_the_address_names(page, site):
+    def shown():
+        study = page.locator("#play-study").inner_text()
+        return page.url, row(page, "Model"), page.get_by_label("Query").input_value(), study
+
+    page.goto(f"{site}{BREAK}?query=lug+fep&n=4")
+    seen = [shown()]
+    for act in (
+        lambda: page.locator("h2 .headerlink").first.dispatch_event("click"),
+        page.get_by_role("button", name="New labels").click,
+        page.get_by_role("link", name="it fails").first.click,
+    ):
+        act()
+        seen.append(shown())
+    assert len(set(seen)) == 4
+    for expected in seen[-2::-1]:
+        page.go_back()
+        assert shown() == expected
+    for expected in seen[1:]:
+        page.go_forward()
+        assert shown() == expected
+
+
+def test_schema_names_can_be_typed_and_a_released_link_keeps_its_word(page, site):
+    address = site + BREAK + "?words=dax.lug.wif.zup.fep.kiki.tufa&colours=RED.BLUE.PINK.GREEN"
+    page.goto(address + "&query=DAX+fep")
+    assert row(page, "Grammar") == ("RED",) * 3
+    page.goto(address + "&query=DAX+thrice")
+    assert row(page, "Grammar") == ("GREEN",) * 3
+    page.get_by_label("Query").fill("DAX fep After dax")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Query")).to_have_value("zup fep tufa dax")
+    assert row(page, "Grammar") == ("RED", "GREEN", "GREEN", "GREEN")
+
+
+def test_a_new_answer_is_on_the_screen(page, site):
+    page.set_viewport_size({"width": 390, "height": 560})
+    page.goto(site + BREAK)
+    page.get_by_role("link", name="it fails").first.click()
+    expect(page.locator("#play-result .answer").last).to_be_in_viewport(ratio=1)
+    chooser = page.get_by_label("colour for 2")
+    chooser.evaluate("chooser => chooser.scrollIntoView({block: 'center', behavior: 'instant'})")
+    chooser.select_option("PINK")
+    expect(page.locator("#play-echo .answer").last).to_be_in_viewport(ratio=1)
+    assert page.locator("#play-echo").inner_html() == page.locator("#play-result").inner_html()
+
+
+def test_confidence_and_attention_are_pythons(page, site, mlc):
+    setting = Setting("1 surround DAX after 1 DAX surround 1")
+    episode = setting.case().shown()
+    words = episode.queries[0].input
+    trace = mlc.trace(episode.study, words)
+    page.goto(f"{site}{BREAK}?{urlencode(setting.address())}")
+    buttons = page.locator("#play-steps button")
+    expect(buttons).to_have_count(len(trace.target))
+    shown = [list(map(float, re.findall(r"([\d.]+)%", t))) for t in buttons.all_inner_texts()]
+    chances = 100 * trace.activations["out"].softmax(-1).topk(2).values.numpy()
+    assert shown == pytest.approx(chances, abs=0.11)
+
+    buttons.nth(2).click()
+    page.get_by_label("Decoder layer").select_option("2")
+    looks = trace.activations["transformer.decoder.layers.1.multihead_attn.pattern"].mean(0)[2]
+    sizes = [len(example.input + example.output) + 2 for example in episode.study]
+    examples = [part.sum().item() for part in looks[len(words) + 1 : -1].split(sizes)]
+    most = sorted(examples, reverse=True)[:3]
+    shares = page.locator("#play-attention meter").evaluate_all("all => all.map(m => m.value)")
+    assert shares[:-2] == pytest.approx(looks[: len(words)].tolist() + most, abs=1e-3)
+    assert sum(shares) == pytest.approx(1)
+    first = page.locator("#play-attention b").nth(len(words)).inner_text()
+    assert first == " ".join(episode.study[examples.index(most[0])].input)
+
+
+def test_relabellings_are_counted_in_the_present_colours_and_leave_the_page_alive(page, site):
+    page.goto(f"{site}{BREAK}?query=DAX+thrice&n=1")
+    many, rows = page.get_by_role("button", name="Try 100"), page.locator("#play-spread .share")
+    many.click()
+    rows.first.wait_for()
+    assert page.locator("#play-progress").evaluate("bar => bar.value") < 100
+    page.get_by_label("Repeats").select_option("3")  # another case, so that run must end
+    expect(rows).to_have_count(0)
+    many.click()
+    expect(page.locator("#play-tally")).to_contain_text("100 relabellings gave", timeout=180_000)
+    counts = [int(text.split()[0]) for text in rows.all_inner_texts()]
+    discs = rows.first.locator(".disc").evaluate_all("all => all.map(disc => disc.ariaLabel)")
+    assert sum(counts) == 100 and counts[0] > 80
+    assert tuple(map(str.upper, discs)) == row(page, "Grammar")
+
+
 @pytest.mark.parametrize(
     ("query", "message"),
     [
@@ -146,14 +235,19 @@ def test_the_test_can_be_taken_by_keyboard_and_shared(page, site, mlc):
                 page.keyboard.press("Tab" if distance > 0 else "Shift+Tab")
             page.keyboard.press("Enter")
     score = f"You have 9 of 10 right, and the model has {evaluate(mlc, episodes)['correct'].sum()}."
+    page.keyboard.press("Enter")  # one too many
     expect(page.locator("#play-result")).to_have_text(score)
     page.goto(page.url)
     expect(page.locator("#play-result")).to_have_text(score, timeout=30_000)
     page.get_by_role("button", name="Start again").click()
     expect(page.locator("#play-question")).to_contain_text("Query 1 of 10")
+    page.go_back()
+    expect(page.locator("#play-result")).to_have_text(score, timeout=30_000)
 
 
 def test_the_model_also_runs_in_a_book_opened_from_the_disk(page, built):
     page.goto((built / BREAK).as_uri())
     page.get_by_label("Repeats").select_option("2")
     assert row(page, "Model") and "n=2" in page.url
+    page.get_by_role("button", name="Try 100").click()
+    page.locator("#play-spread .disc").first.wait_for()

@@ -9,22 +9,33 @@ document.addEventListener("DOMContentLoaded", () => {
     language = address.language;
     const usual = language.example(BOOK.defaults.query).input.join(" ");
     box.value = (address.parameters.get("query") ?? usual).slice(0, box.maxLength);
+    // Links have always read a lone DAX as the word dax.
+    if (!split(box.value.toLowerCase()).some((name) => BOOK.names.includes(name))) {
+      box.value = box.value.toLowerCase();
+    }
     reportIgnored(address.ignored);
     show();
   }
 
+  function split(text) {
+    return text.split(/[\s,]+/).filter(Boolean);
+  }
+
   function typedWords() {
-    return box.value.toLowerCase().split(/[\s,]+/).filter(Boolean);
+    return split(box.value).map((typed) => language.wordFor(typed));
   }
 
   /** The query is translated too, so that it stays the same problem. */
   function change(next) {
-    const translate = (word) => next.words[language.words.indexOf(word)] ?? word;
-    if (next.words !== language.words) box.value = typedWords().map(translate).join(" ");
+    box.value = language.translate(typedWords(), next).join(" ");
     language = next;
-    writeAddress(language, { query: box.value });
+    writeAddress({ ...language.parameters, query: box.value });
     reportIgnored([]);
     show();
+  }
+
+  function revealAnswer() {
+    withNetwork(() => part("result").scrollIntoView({ block: "nearest" }));
   }
 
   function problemWith(words) {
@@ -37,13 +48,23 @@ document.addEventListener("DOMContentLoaded", () => {
   function showAnswer(network) {
     const words = typedWords();
     const problem = problemWith(words);
-    if (problem) return part("result").replaceChildren(problem);
+    part("why").hidden = Boolean(problem);
+    offerRelabellings(problem ? null : { network, language, words });
+    if (problem) return showResult(problem);
     const target = language.interpret(words);
-    part("result").replaceChildren(
+    const steps = network.steps(language.study, words);
+    showResult(
       element("b", {}, words.join(" ")),
-      answerRow("Model", network.answer(language.study, words), target),
+      answerRow("Model", Network.answerOf(steps), target),
       target ? answerRow("Grammar", { colours: target }) : "The grammar gives this string no meaning.",
     );
+    showSteps(steps, language.study, words);
+  }
+
+  /** The labels are far down the page, so a copy of the answer stays beside them. */
+  function showResult(...children) {
+    part("result").replaceChildren(...children);
+    part("echo").replaceChildren(...part("result").cloneNode(true).childNodes);
   }
 
   function show() {
@@ -75,9 +96,11 @@ document.addEventListener("DOMContentLoaded", () => {
   function presetLink(text, parameters) {
     const href = `?${new URLSearchParams(parameters)}`;
     const onclick = (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return; // for a new tab
       event.preventDefault();
-      history.replaceState(null, "", href);
+      writeAddress(parameters);
       load();
+      revealAnswer();
     };
     return element("a", { href, onclick }, text);
   }
@@ -91,13 +114,15 @@ document.addEventListener("DOMContentLoaded", () => {
     part("presets").append(element("li", {}, `${title}: `, ...links, "."));
   }
   part("n").append(...options(Language.repeats()));
-  part("n").onchange = () => change(language.with({ n: Number(part("n").value) }));
-  part("relabel").onclick = () => change(language.relabelled());
-  part("shuffle").onclick = () => change(language.with({ order: shuffled(language.order) }));
-  part("sort").onclick = () => change(language.with({ order: BOOK.defaults.order }));
-  part("form").onsubmit = (event) => {
+  const changeTo = (next) => (event) => {
     event.preventDefault();
-    change(language);
+    change(next());
+    revealAnswer();
   };
-  load();
+  part("n").onchange = changeTo(() => language.with({ n: Number(part("n").value) }));
+  part("relabel").onclick = changeTo(() => language.relabelled());
+  part("shuffle").onclick = changeTo(() => language.with({ order: shuffled(language.order) }));
+  part("sort").onclick = changeTo(() => language.with({ order: BOOK.defaults.order }));
+  part("form").onsubmit = changeTo(() => language);
+  followAddress(load);
 });

@@ -54,9 +54,20 @@ class Language {
     });
   }
 
+  /** The word for a schema name. Only `DAX` in capitals is one, since `dax` is a word. */
+  wordFor(typed) {
+    const name = typed === "DAX" ? typed : typed.toLowerCase();
+    return this.words[BOOK.names.indexOf(name)] ?? name;
+  }
+
+  /** The same words under another language's labels. */
+  translate(words, other) {
+    return words.map((word) => other.words[this.words.indexOf(word)] ?? word);
+  }
+
   /** A string in schema names, as words and discs. */
   example(string) {
-    const input = string.split(" ").map((name) => this.words[BOOK.names.indexOf(name)]);
+    const input = string.split(" ").map((name) => this.wordFor(name));
     return { input, output: this.interpret(input) };
   }
 

@@ -1,4 +1,4 @@
-// The transformer of mlc_core.network, decoding greedily. A matrix is an array of rows.
+// The transformer of mlc_core.models, decoding greedily. A matrix is an array of rows.
 class Network {
   static HEADS = 8;
   static LIMIT = 40; // symbols decoded, EOS included
@@ -17,6 +17,17 @@ class Network {
 
   /** The colours that it writes for a query, and whether it was cut off. */
   answer(study, query) {
+    return Network.answerOf(this.steps(study, query));
+  }
+
+  static answerOf(steps) {
+    const symbols = steps.map(({ ranked }) => ranked[0].symbol);
+    const truncated = symbols.at(-1) !== "EOS";
+    return { colours: truncated ? symbols : symbols.slice(0, -1), truncated };
+  }
+
+  /** For each symbol written: every choice with its chance, and each layer's attention to the input. */
+  steps(study, query) {
     const examples = study.flatMap(({ input, output }) => [...input, "IO", ...output, "SOS"]);
     const memory = this.encode([...query, "SOS", ...examples, "EOS"]);
     const layers = Array.from({ length: this.config.decoder_layers }, (_, number) => {
@@ -24,13 +35,12 @@ class Network {
       const source = this.keysAndValues(`${name}.multihead_attn`, memory);
       return { name, source, past: [] };
     });
-    const colours = [];
-    while (colours.length < Network.LIMIT) {
-      const symbol = this.next(layers, colours.at(-1) ?? "SOS", colours.length);
-      if (symbol === "EOS") return { colours, truncated: false };
-      colours.push(symbol);
+    const steps = [];
+    for (let symbol = "SOS"; symbol !== "EOS" && steps.length < Network.LIMIT; ) {
+      steps.push(this.next(layers, symbol, steps.length));
+      symbol = steps.at(-1).ranked[0].symbol;
     }
-    return { colours, truncated: true };
+    return steps;
   }
 
   encode(symbols) {
@@ -50,14 +60,17 @@ class Network {
   next(layers, previous, at) {
     const known = this.config.target_symbols;
     let x = this.embed("output_embedding", known.indexOf(previous), at);
+    const attention = [];
     for (const { name, source, past } of layers) {
+      attention.push(source.map(() => 0));
       past.push(...this.keysAndValues(`${name}.self_attn`, [x]));
       x = this.norm(`${name}.norm1`, x, this.attend(`${name}.self_attn`, x, past));
-      x = this.norm(`${name}.norm2`, x, this.attend(`${name}.multihead_attn`, x, source));
+      x = this.norm(`${name}.norm2`, x, this.attend(`${name}.multihead_attn`, x, source, attention.at(-1)));
       x = this.norm(`${name}.norm3`, x, this.feedForward(name, x));
     }
     const logits = this.linear("out.", this.norm("transformer.decoder.norm", x));
-    return known[logits.indexOf(Math.max(...logits))];
+    const choices = Network.softmax([...logits]).map((chance, i) => ({ symbol: known[i], chance }));
+    return { ranked: choices.sort((a, b) => b.chance - a.chance), attention };
   }
 
   embed(name, token, at) {
@@ -75,7 +88,8 @@ class Network {
     return rows.map((x) => this.linear(`${name}.in_proj_`, x, width, 3 * width));
   }
 
-  attend(name, x, others) {
+  /** The heads' mean attention to each of `others` is added to `kept`. */
+  attend(name, x, others, kept = undefined) {
     const { width } = this.config;
     const size = width / Network.HEADS;
     const query = this.linear(`${name}.in_proj_`, x, 0, width);
@@ -86,11 +100,9 @@ class Network {
         for (let i = head; i < head + size; i++) sum += query[i] * other[i];
         return sum / Math.sqrt(size);
       });
-      const top = Math.max(...scores);
-      const shares = scores.map((score) => Math.exp(score - top));
-      const total = shares.reduce((a, b) => a + b);
-      others.forEach((other, row) => {
-        const share = shares[row] / total;
+      Network.softmax(scores).forEach((share, row) => {
+        const other = others[row];
+        if (kept) kept[row] += share / Network.HEADS;
         for (let i = head; i < head + size; i++) mixed[i] += share * other[width + i];
       });
     }
@@ -127,6 +139,13 @@ class Network {
     const [scale, shift] = [this.weights[`${name}.weight`], this.weights[`${name}.bias`]];
     const spread = Math.sqrt(variance + 1e-5);
     return x.map((value, i) => ((value - mean) / spread) * scale[i] + shift[i]);
+  }
+
+  static softmax(scores) {
+    const top = Math.max(...scores);
+    const weights = scores.map((score) => Math.exp(score - top));
+    const total = weights.reduce((a, b) => a + b);
+    return weights.map((weight) => weight / total);
   }
 
   /** JavaScript has no erf. This is Abramowitz and Stegun's formula 7.1.26, good to 1.5e-7. */

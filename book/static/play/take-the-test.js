@@ -2,12 +2,17 @@
 document.addEventListener("DOMContentLoaded", () => {
   const MOST_DISCS = 40;
   const colourOf = new Map(Object.entries(BOOK.discs).map(([colour, [letter]]) => [letter, colour]));
-  let { parameters, language, ignored } = readAddress();
-  let answers = readAnswers(parameters.get("answers") ?? "");
-  let draft = [];
-  let modelAnswers = [];
+  let language, answers, draft, modelAnswers;
 
-  function readAnswers(text) {
+  function load() {
+    const address = readAddress();
+    [language, draft, modelAnswers] = [address.language, [], []];
+    answers = readAnswers(address.parameters.get("answers") ?? "", address.ignored);
+    reportIgnored(address.ignored);
+    show();
+  }
+
+  function readAnswers(text, ignored) {
     const rows = text ? text.split(".").map((row) => [...row].map((letter) => colourOf.get(letter))) : [];
     const readable = (row) => row.length > 0 && row.length <= MOST_DISCS && row.every(Boolean);
     if (rows.length <= BOOK.queries.length && rows.every(readable)) return rows;
@@ -56,9 +61,9 @@ document.addEventListener("DOMContentLoaded", () => {
     withNetwork(showResults);
   }
 
-  function change() {
+  function change({ replace }) {
     const rows = answers.map((row) => row.map((colour) => BOOK.discs[colour][0]).join(""));
-    writeAddress(language, { answers: rows.join(".") });
+    writeAddress({ ...language.parameters, answers: rows.join(".") }, { replace });
     reportIgnored([]);
     draft = [];
     show();
@@ -78,13 +83,12 @@ document.addEventListener("DOMContentLoaded", () => {
   part("submit").onclick = () => {
     if (!draft.length) return;
     answers.push(draft);
-    change();
-    if (part("asking").hidden) part("again").focus();
+    change({ replace: true });
+    if (part("asking").hidden) part("result").focus();
   };
   part("again").onclick = () => {
     [language, answers, modelAnswers] = [language.relabelled(), [], []];
-    change();
+    change({ replace: false });
   };
-  reportIgnored(ignored);
-  show();
+  followAddress(load);
 });

@@ -19,22 +19,27 @@ function disc(colour) {
 }
 
 function showStudy(language) {
-  const cards = language.study.map(({ input, output }) =>
-    element("div", {}, element("b", {}, input.join(" ")), element("br"), ...output.map(disc)),
-  );
-  part("study").replaceChildren(...cards);
+  part("study").replaceChildren(...language.study.map(exampleCard));
 }
 
-/** Someone's answer, marked against `target` if there is one. */
-function answerRow(who, { colours, truncated }, target = null) {
+function exampleCard({ input, output }) {
+  return element("div", {}, element("b", {}, input.join(" ")), element("br"), ...output.map(disc));
+}
+
+function percent(share) {
+  if (share > 0.999) return "over 99.9%";
+  return share < 0.001 ? "under 0.1%" : `${(100 * share).toFixed(1)}%`;
+}
+
+function answerRow(who, answer, target = null) {
+  return element("div", { className: "answer" }, element("span", {}, who), markedDiscs(answer, target));
+}
+
+/** An answer, marked against `target` if there is one. */
+function markedDiscs({ colours, truncated }, target) {
   const right = target && !truncated && colours.join() === target.join();
   const mark = truncated ? "cut off" : right ? "✓ right" : target ? "✗ wrong" : "";
-  return element(
-    "div",
-    { className: "answer" },
-    element("span", {}, who),
-    element("span", {}, ...(colours.length ? colours.map(disc) : ["nothing"]), " ", element("b", {}, mark)),
-  );
+  return element("span", {}, ...(colours.length ? colours.map(disc) : ["nothing"]), " ", element("b", {}, mark));
 }
 
 function readAddress() {
@@ -48,11 +53,32 @@ function reportIgnored(names) {
   part("notice").textContent = parts && `This link's ${parts} could not be read, so the default is used.`;
 }
 
-function writeAddress(language, extra) {
-  history.replaceState(null, "", `?${new URLSearchParams({ ...language.parameters, ...extra })}`);
+let shownAddress;
+
+/** Calls `load` now, and whenever Back or Forward leads to another case. */
+function followAddress(load) {
+  const follow = () => {
+    if (location.search === shownAddress) return; // only the anchor has changed
+    shownAddress = location.search;
+    load();
+  };
+  addEventListener("popstate", follow);
+  follow();
+}
+
+/** Back returns to the case before this one, unless this one is to `replace` it. */
+function writeAddress(parameters, { replace = false } = {}) {
+  shownAddress = `?${new URLSearchParams(parameters)}`;
+  const same = shownAddress === location.search;
+  history[replace || same ? "replaceState" : "pushState"](null, "", shownAddress);
 }
 
 /** Calls `use` with the network once it has arrived. */
 function withNetwork(use) {
   networkReady.then(use, (error) => (part("result").textContent = error.message));
+}
+
+function shareRow(share, what, label = percent(share)) {
+  const meter = element("meter", { value: share, ariaHidden: true });
+  return element("div", { className: "share" }, element("div", {}, label, meter), what);
 }
