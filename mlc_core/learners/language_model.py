@@ -30,16 +30,20 @@ def fill(prompt: str, task: Task, query: Symbols) -> str:
     return re.sub(r"\{(study|query)\}", lambda match: parts[match[1]], prompt)
 
 
+def check_settings(prompt: str, max_new_tokens: int) -> None:
+    if "{study}" not in prompt or "{query}" not in prompt:
+        raise InputError("a prompt needs both {study} and {query}")
+    if type(max_new_tokens) is not int or max_new_tokens < 1:
+        raise InputError(f"max_new_tokens is a whole number from 1 up, not {max_new_tokens!r}")
+
+
 class LanguageModel:
     """Asks one query at a time, through the model's chat template, and decodes greedily."""
 
     def __init__(
         self, name: str, prompt: str = PROMPT, max_new_tokens: int = MAX_NEW_TOKENS
     ) -> None:
-        if "{study}" not in prompt or "{query}" not in prompt:
-            raise InputError("a prompt needs both {study} and {query}")
-        if type(max_new_tokens) is not int or max_new_tokens < 1:
-            raise InputError(f"max_new_tokens is a whole number from 1 up, not {max_new_tokens!r}")
+        check_settings(prompt, max_new_tokens)
         try:
             import transformers
         except ImportError as error:

@@ -8,33 +8,41 @@ from pathlib import Path
 from mlc_core.errors import InputError, describe
 from mlc_core.interface import Learner
 from mlc_core.learners.controls import Lookup, Symbolic
+from mlc_core.learners.language_model import MAX_NEW_TOKENS, PROMPT, LanguageModel
+from mlc_core.learners.served import ServedModel
 
 SHIPPED = Path(__file__).parent.parent / "weights"
 CONTROLS: dict[str, type[Symbolic | Lookup]] = {"symbolic": Symbolic, "lookup": Lookup}
+PROMPTED: dict[str, type[LanguageModel | ServedModel]] = {
+    "hf": LanguageModel,
+    "openai": ServedModel,
+}
 
 
 def load_learner(
     name: str | Path = "mlc", prompt: str | None = None, max_new_tokens: int | None = None
 ) -> Learner:
-    """A control, a shipped model, a weights file, hf:MODEL or package.module:name."""
+    """A control, a shipped model, a weights file, hf:MODEL, openai:MODEL or package.module:name."""
     name = str(name)
-    # The imports are late because torch and transformers are slow to load.
-    if name.startswith("hf:"):
-        from mlc_core.learners.language_model import MAX_NEW_TOKENS, PROMPT, LanguageModel
-
+    if takes_prompt(name):
+        kind, model = name.split(":", 1)
         limit = MAX_NEW_TOKENS if max_new_tokens is None else max_new_tokens
-        return LanguageModel(name.removeprefix("hf:"), PROMPT if prompt is None else prompt, limit)
+        return PROMPTED[kind](model, PROMPT if prompt is None else prompt, limit)
     if prompt is not None or max_new_tokens is not None:
         option = "a limit on new tokens" if prompt is None else "a prompt"
-        raise InputError(f"only hf: learners take {option}, and {name!r} is not one")
+        raise InputError(f"only hf: and openai: learners take {option}, and {name!r} is not one")
     if name in CONTROLS:
         return CONTROLS[name]()
     if re.fullmatch(r"\w[\w.]*:\w+", name) and not Path(name).exists():
         return _import_learner(name)
     path = weights_path(name)
-    from mlc_core.learners.mlc import load_network
+    from mlc_core.learners.mlc import load_network  # late, since torch is slow to load
 
     return load_network(path)
+
+
+def takes_prompt(name: str) -> bool:
+    return name.startswith(tuple(f"{kind}:" for kind in PROMPTED))
 
 
 def learner_names() -> list[str]:
@@ -47,7 +55,7 @@ def weights_path(name: str | Path) -> Path:
         raise InputError(f"the learner {name!r} has no weights")
     path = SHIPPED / f"{name}.safetensors" if name in learner_names() else Path(name).expanduser()
     if not path.is_file():
-        names = ", ".join([*learner_names(), "a weights file", "hf:MODEL"])
+        names = ", ".join([*learner_names(), "a weights file", "hf:MODEL", "openai:MODEL"])
         raise InputError(f"unknown learner {str(name)!r}: give {names} or package.module:name")
     return path
 

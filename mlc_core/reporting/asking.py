@@ -94,6 +94,9 @@ def _batches(
 ) -> Iterator[Answers]:
     """Calls grow while they are quick, so a slow learner gets one task at a time."""
     waiting, size, largest = [name for name in suite.cases if name not in done], 1, 128
+    if waiting and getattr(learner, "sends_requests", False):
+        count = sum(len(suite.cases[name].episode.queries) for name in waiting)
+        print(f"this will take up to {count:,} requests, one a query", file=sys.stderr)
     quiet = "ipykernel" in sys.modules and not progress  # a bar would be stored in the notebook
     with tqdm(
         total=len(suite.cases), initial=len(done), unit="task", delay=2, disable=quiet
