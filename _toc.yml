@@ -31,6 +31,7 @@ parts:
     chapters:
       - file: book/rerun
       - file: book/your-learner
+      - file: book/your-study
       - file: book/commands
       - file: book/library
       - file: book/formats

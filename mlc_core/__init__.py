@@ -13,7 +13,7 @@ from mlc_core.language.gold import GOLD, Language
 from mlc_core.language.grammar import Grammar, Rule
 from mlc_core.language.prior import Prior, sample_episode
 from mlc_core.learners.registry import load_learner
-from mlc_core.reporting.report import report
+from mlc_core.reporting.report import compare, report
 
 __all__ = [
     "GOLD",
@@ -27,6 +27,7 @@ __all__ = [
     "Prior",
     "Rule",
     "Task",
+    "compare",
     "evaluate",
     "load_learner",
     "read_episode",

@@ -85,7 +85,7 @@ def test_a_cut_checkpoint_gets_one_line(cli, episode, kind, kept):
         ("check episode.txt", "no *GRAMMAR* section"),
         ("sample --episodes 0 --out x", "whole number"),
         ("sample --episodes 1 --out episode.txt", "episode.txt"),
-        ("train --out x --prior flat", "invalid choice"),
+        ("train --out x --prior flat", "unknown prior 'flat'"),
         ("train --out x --set step=3", "no 'step'"),
         ("train --out x --set steps=0", "from 1 up"),
         ("train --out x --set soap=maybe", "true or false"),

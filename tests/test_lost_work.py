@@ -103,7 +103,7 @@ def test_an_overlong_line_is_named():
 
 
 def test_an_option_given_twice_is_never_dropped_in_silence(cli):
-    status, _, err = cli("report", "--learner", "lookup", "--learner", "symbolic")
+    status, _, err = cli("predict", "--learner", "lookup", "--learner", "symbolic", "a.txt")
     assert status == 2 and "--learner is given twice" in err
     status, _, err = cli("sample", "--episodes", 3, "--out", "e", "--episodes", 1)
     assert (status, len(contents("e"))) == (0, 1) and "--episodes is given twice" in err

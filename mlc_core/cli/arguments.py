@@ -54,21 +54,20 @@ def _count(text: str) -> int:
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="mlc-core", description="Little languages, and models that learn them.")
     sub = parser.add_subparsers(required=True, metavar="COMMAND")
-    learner = _Parser(add_help=False)
-    learner.add_argument(
-        "--learner",
-        default="mlc",
-        help=f"{', '.join(learner_names())}, a file, hf:MODEL or package.module:name;"
-        " mlc by default",
+    learners = (
+        f"{', '.join(learner_names())}, a file, hf:MODEL, openai:MODEL or package.module:name;"
+        " mlc by default"
     )
-    learner.add_argument(
-        "--prompt", type=Path, metavar="FILE", help="replaces an hf: model's prompt"
+    priors = f"{', '.join(PRIORS)} or a TOML file; geometric by default"
+    prompted = _Parser(add_help=False)
+    prompted.add_argument(
+        "--prompt", type=Path, metavar="FILE", help="replaces a language model's prompt"
     )
-    learner.add_argument(
+    prompted.add_argument(
         "--max-new-tokens",
         type=_count,
         metavar="N",
-        help=f"the longest reply of an hf: model; {MAX_NEW_TOKENS} by default",
+        help=f"the longest reply of a language model; {MAX_NEW_TOKENS} by default",
     )
     suite = _Parser(add_help=False)
     suite.add_argument("--seed", type=int, default=0)
@@ -78,7 +77,8 @@ def make_parser() -> argparse.ArgumentParser:
         "--full", dest="size", action="store_const", const="full", help="the paper's protocol"
     )
 
-    predict = sub.add_parser("predict", parents=[learner], help="answer episode files")
+    predict = sub.add_parser("predict", parents=[prompted], help="answer episode files")
+    predict.add_argument("--learner", default="mlc", help=learners)
     predict.add_argument("--jsonl", action="store_true", help="print one JSON object a query")
     predict.add_argument("files", nargs="+", metavar="FILE")
     predict.set_defaults(run=commands.predict)
@@ -90,18 +90,18 @@ def make_parser() -> argparse.ArgumentParser:
     sample = sub.add_parser("sample", help="write episode files drawn from a prior")
     sample.add_argument("--episodes", type=_count, required=True, metavar="N")
     sample.add_argument("--out", type=Path, required=True, metavar="DIR")
-    sample.add_argument("--prior", choices=PRIORS, default="geometric")
+    sample.add_argument("--prior", default="geometric", help=priors)
     sample.add_argument("--seed", type=int, default=0)
     sample.set_defaults(run=commands.sample)
 
     train = sub.add_parser("train", help="train from scratch, or resume")
     train.add_argument("--out", type=Path, required=True, help="a run goes in OUT/PRIOR-SEED")
-    train.add_argument("--prior", choices=PRIORS, nargs="+", default=["geometric"])
+    train.add_argument("--prior", nargs="+", default=["geometric"], help=priors)
     train.add_argument("--seed", type=int, nargs="+", default=[0])
     train.add_argument("--recipe", choices=RECIPES, default="fast")
     train.add_argument("--device", default="cpu", help="cpu (default), cuda, cuda:1, ...")
     train.add_argument(
-        "--set", nargs="+", action="extend", default=[], metavar="K=V", help="such as steps=1000"
+        "--set", nargs="+", action="extend", default=[], metavar="K=V", help="such as width=64"
     )
     train.add_argument(
         "--slurm",
@@ -117,7 +117,8 @@ def make_parser() -> argparse.ArgumentParser:
     export.add_argument("--force", action="store_true", help="replace a different file")
     export.set_defaults(run=commands.export_checkpoint)
 
-    report = sub.add_parser("report", parents=[learner, suite], help="make a learner's report card")
+    report = sub.add_parser("report", parents=[prompted, suite], help="make a report card")
+    report.add_argument("--learner", action="append", help=f"{learners}. Repeat it to compare")
     report.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in reports/")
     report.add_argument("--restart", action="store_true", help="discard the answers saved there")
     report.add_argument("--show-prompt", action="store_true", help="print the prompt and stop")

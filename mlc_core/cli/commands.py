@@ -3,7 +3,6 @@
 import argparse
 import filecmp
 import json
-import re
 import sys
 from itertools import product
 from pathlib import Path
@@ -18,15 +17,17 @@ from mlc_core.language.episode_files import (
     read_episode,
     write_episode,
 )
-from mlc_core.language.prior import sample_episode
+from mlc_core.language.prior import Prior, sample_episode
+from mlc_core.language.prior_files import find_prior
 from mlc_core.learners.language_model import PROMPT
 from mlc_core.learners.registry import load_learner, weights_path
 from mlc_core.probes import Case
 from mlc_core.reporting.exchange import read_answers, read_suite, write_tasks
-from mlc_core.reporting.folder import claim_for_scores
+from mlc_core.reporting.folder import claim_for_scores, folder_name
+from mlc_core.reporting.report import compare
 from mlc_core.reporting.report import report as make_card
 from mlc_core.reporting.suite import Suite
-from mlc_core.training.recipes import make_recipe
+from mlc_core.training.recipes import SIZES, make_recipe
 
 
 def predict(args: argparse.Namespace) -> int:
@@ -68,9 +69,9 @@ def check(args: argparse.Namespace) -> int:
 
 
 def sample(args: argparse.Namespace) -> int:
-    rng = Random(f"sample {args.seed}")
+    rng, prior = Random(f"sample {args.seed}"), find_prior(args.prior)
     paths = (args.out / f"{number:06}.txt" for number in range(1, args.episodes + 1))
-    episodes = {path: sample_episode(rng, args.prior) for path in paths}
+    episodes = {path: sample_episode(rng, prior) for path in paths}
     for path, episode in episodes.items():
         if path.exists() and path.read_bytes() != format_episode(episode).encode():
             raise InputError(f"{path}: exists, with other contents: choose another --out")
@@ -81,11 +82,21 @@ def sample(args: argparse.Namespace) -> int:
 
 
 def train(args: argparse.Namespace) -> int:
-    recipe = make_recipe(args.recipe, args.set)
+    sizes = [change for change in args.set if change.partition("=")[0] in SIZES]
+    recipe = make_recipe(args.recipe, [change for change in args.set if change not in sizes])
+    priors: dict[str, Prior | str] = {}
+    for name in args.prior:
+        prior = find_prior(name)
+        if priors.setdefault(Path(name).stem, prior) != prior:
+            raise InputError(f"two priors are called {Path(name).stem}, and would share a folder")
     from mlc_core.training import run
+    from mlc_core.training.sizes import make_config
 
-    pairs = dict.fromkeys(product(args.prior, args.seed))
-    runs = [(args.out / f"{p}-{seed}", recipe, p, seed, args.device) for p, seed in pairs]
+    config = make_config(recipe.name, sizes)
+    runs = [
+        (args.out / f"{name}-{seed}", recipe, priors[name], seed, args.device, config)
+        for name, seed in product(priors, dict.fromkeys(args.seed))
+    ]
     if args.slurm is None:
         for arguments in runs:
             print(run.train(*arguments), flush=True)
@@ -118,10 +129,14 @@ def report(args: argparse.Namespace) -> int:
     if args.show_prompt:
         print(_prompt(args) or PROMPT)
         return 0
-    out = args.out or _report_folder(f"{args.learner}-seed{args.seed}-size{args.size}")
+    names = list(dict.fromkeys(args.learner or ["mlc"]))
+    out = args.out or _report_folder(f"{'-and-'.join(names)}-seed{args.seed}-size{args.size}")
     settings = {"seed": args.seed, "size": args.size, "restart": args.restart}
     settings |= {"prompt": _prompt(args), "max_new_tokens": args.max_new_tokens}
-    print(make_card(args.learner, out=out, **settings))
+    if len(names) == 1:
+        print(make_card(names[0], out=out, **settings))
+    else:
+        print(compare(names, out=out, **settings))
     print(f"saved in {out}", file=sys.stderr)
     return 0
 
@@ -154,4 +169,4 @@ def _prompt(args: argparse.Namespace) -> str | None:
 
 
 def _report_folder(name: str) -> Path:
-    return Path("reports", re.sub(r"[^\w-]+", "_", name)[-100:])
+    return Path("reports", folder_name(name))

@@ -2,16 +2,18 @@
 
 import json
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mlc_core.files import replacing, write_text
 from mlc_core.interface import FAILURES
+from mlc_core.language.prior import Prior
 from mlc_core.learners.registry import load_learner
 from mlc_core.reporting.asking import answer_all
 from mlc_core.reporting.competence import COMPETENT, is_competent
@@ -31,15 +33,24 @@ class Card:
     trials: pd.DataFrame
     scores: pd.DataFrame  # a row for each measure: estimate, low, high, unread
     references: dict[str, pd.DataFrame]  # the same for mlc, symbolic and lookup
+    prior: Prior = field(default_factory=Prior)  # which says what is "longer than training"
 
     @classmethod
-    def of(cls, name: str, suite: Suite, answers: Answers, is_reference: bool = False) -> "Card":
-        trials = trial_table(suite, answers)
-        scores = measures(trials)
+    def of(
+        cls,
+        name: str,
+        suite: Suite,
+        answers: Answers,
+        is_reference: bool = False,
+        prior: Prior | None = None,
+    ) -> "Card":
+        trials, prior = trial_table(suite, answers), prior or Prior()
+        scores = measures(trials, prior)
         beside = {
-            r: scores if is_reference and r == name else _reference(r, suite) for r in REFERENCES
+            r: scores if is_reference and r == name else measures(_reference(r, suite), prior)
+            for r in REFERENCES
         }
-        return cls(name, suite, trials, scores, beside)
+        return cls(name, suite, trials, scores, beside, prior)
 
     @property
     def warnings(self) -> list[str]:
@@ -57,27 +68,30 @@ class Card:
                 f" under {COMPETENT}%, its failures on Levels 1 to 3 say nothing about"
                 " systematicity."
             )
+        words, discs = self.prior.longest_input, self.prior.longest_output
+        if (words, discs) != (Prior.longest_input, Prior.longest_output):
+            found.append(
+                f"It was trained on up to {words} words and {discs} discs, and its Level 1 is split"
+                " there. The validation queries still come from the original prior."
+            )
         return found
 
-    def __str__(self) -> str:
-        def cell(row: pd.Series) -> str:
-            return (
-                "n/a"
-                if pd.isna(row["estimate"])
-                else "{estimate:.1f} ({low:.0f}-{high:.0f})".format(**row)
-            )
-
-        table = {"this learner": self.scores.apply(cell, axis=1)}
-        table["unread"] = self.scores["unread"].map("{:.0f}%".format)
-        table |= {name: scores.apply(cell, axis=1) for name, scores in self.references.items()}
+    @property
+    def tally(self) -> str:
         statuses = self.trials["status"]
         counts = statuses.mask((statuses == "wrong") & (self.trials["prediction"] == ""), "blank")
+        return ", ".join(f"{n:,} {status}" for status, n in counts.value_counts().items())
+
+    def __str__(self) -> str:
+        table = {"this learner": cells(self.scores)}
+        table["unread"] = self.scores["unread"].map("{:.0f}%".format, na_action="ignore").fillna("")
+        table |= {name: cells(scores) for name, scores in self.references.items()}
+        statuses = self.trials["status"]
         lines = [
             heading(self.name, self.suite),
             *(f"\n{textwrap.fill(warning, 96)}" for warning in self.warnings),
             f"\n{pd.DataFrame(table).to_string()}\n",
-            "Answers: "
-            + ", ".join(f"{n:,} {status}" for status, n in counts.value_counts().items()),
+            f"Answers: {self.tally}",
         ]
         for failure in FAILURES:
             examples = self.trials.loc[statuses == failure, "reply"].value_counts().index[:3]
@@ -99,24 +113,35 @@ class Card:
             axes.plot(
                 values, rows + 0.2 * (offset - 1), marker, color=colour, markersize=5, label=name
             )
-        axes.set_yticks(rows, [": ".join(name) for name in self.scores.index])
-        axes.set(xlim=(-2, 102), ylim=(len(rows) - 0.5, -0.5), xlabel="Percent, with 95% intervals")
-        axes.spines[["top", "right"]].set_visible(False)
-        title = [f"Report card for {self.name}", *self.warnings]
-        figure.suptitle(
-            "\n".join(textwrap.fill(t, 90) for t in title), fontsize=10, parse_math=False
-        )
+        titled(axes, self.scores, f"Report card for {self.name}", self.warnings)
         figure.legend(loc="outside lower center", ncols=5, frameon=False)
         return figure
 
     def save(self, folder: str | Path) -> None:
         """Writes trials.csv, card.txt and card.png."""
-        write_text(Path(folder, "card.txt"), f"{self}\n")  # first, since it says whose they are
-        # Quoted, so that a spreadsheet takes no reply for a formula.
-        quoted = self.trials.assign(reply=self.trials["reply"].map(json.dumps))
-        write_text(Path(folder, "trials.csv"), quoted.to_csv(index=False))
-        with replacing(Path(folder, "card.png")) as scratch:
-            self.figure().savefig(scratch)
+        save_card(Path(folder), str(self), self.trials, self.figure())
+
+
+def cells(scores: pd.DataFrame) -> pd.Series:
+    text = scores.apply(lambda row: "{estimate:.1f} ({low:.0f}-{high:.0f})".format(**row), axis=1)
+    return text.mask(scores["estimate"].isna(), "n/a")
+
+
+def titled(axes: Axes, scores: pd.DataFrame, title: str, warnings: list[str]) -> None:
+    axes.set_yticks(range(len(scores)), [": ".join(name) for name in scores.index])
+    axes.set(xlim=(-2, 102), ylim=(len(scores) - 0.5, -0.5), xlabel="Percent, with 95% intervals")
+    axes.spines[["top", "right"]].set_visible(False)
+    lines = [textwrap.fill(line, 90) for line in (title, *warnings)]
+    axes.figure.suptitle("\n".join(lines), fontsize=10, parse_math=False)
+
+
+def save_card(folder: Path, text: str, trials: pd.DataFrame, figure: Figure) -> None:
+    write_text(folder / "card.txt", f"{text}\n")  # first, since it says whose they are
+    # Quoted, so that a spreadsheet takes no reply for a formula.
+    quoted = trials.assign(reply=trials["reply"].map(json.dumps))
+    write_text(folder / "trials.csv", quoted.to_csv(index=False))
+    with replacing(folder / "card.png") as scratch:
+        figure.savefig(scratch)
 
 
 def _excerpt(reply: str) -> str:
@@ -126,4 +151,4 @@ def _excerpt(reply: str) -> str:
 
 @cache
 def _reference(name: str, suite: Suite) -> pd.DataFrame:
-    return measures(trial_table(suite, answer_all(load_learner(name), suite)))
+    return trial_table(suite, answer_all(load_learner(name), suite))

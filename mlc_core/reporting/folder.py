@@ -1,6 +1,7 @@
 """Whose report a folder holds, so that no command writes over another's."""
 
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,10 @@ from mlc_core.reporting.suite import Suite
 
 FORMAT_VERSION = 1
 CARD_FILES = ("card.txt", "trials.csv", "card.png")
+
+
+def folder_name(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", name)[-100:]
 
 
 def heading(name: str, suite: Suite) -> str:

@@ -5,6 +5,7 @@ import pandas as pd
 from mlc_core.evaluation import score
 from mlc_core.interface import FAILURES
 from mlc_core.intervals import accuracy
+from mlc_core.language.prior import Prior
 from mlc_core.probes import longer_than_training
 from mlc_core.reporting.exchange import Answers
 from mlc_core.reporting.suite import Suite
@@ -19,12 +20,13 @@ def trial_table(suite: Suite, answers: Answers) -> pd.DataFrame:
     return table.astype({"n": "Int64", "draw": "Int64"})
 
 
-def measures(trials: pd.DataFrame) -> pd.DataFrame:
+def measures(trials: pd.DataFrame, prior: Prior | str = "geometric") -> pd.DataFrame:
     """`estimate`, `low` and `high`, and `unread`: the share of answers that could not be judged."""
     trials = trials.assign(unread=trials["status"].isin(FAILURES))
     parts = dict(iter(trials.groupby("part")))
     strings, table_2, repeats = parts["strings"], parts["table2"], parts["repetition"]
-    long = strings["input"].map({s: longer_than_training(s) for s in strings["input"].unique()})
+    longer = {s: longer_than_training(s, prior=prior) for s in strings["input"].unique()}
+    long = strings["input"].map(longer)
     number = strings["episode"] - strings["episode"].min()
     generalize, copy = (repeats[repeats["task"] == task] for task in ("generalize", "copy"))
     rows = {

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from mlc_core.errors import InputError
-from mlc_core.training.recipes import Recipe
 from mlc_core.training.run import train
 
-Run = tuple[Path, Recipe, str, int, str]  # the arguments of `train`
+Run = tuple[Any, ...]  # the arguments of `train`
 MINUTES = 6 * 60
 MAX_TIMEOUTS = 200  # the original recipe takes weeks on a processor
 
@@ -54,7 +53,7 @@ def submit(
 
 def _resources(run: Run, chosen: dict[str, str]) -> dict[str, int]:
     """Our defaults, but for any resource that the user has asked for in some other way."""
-    _, recipe, _, _, device = run
+    _, recipe, _, _, device, *_ = run
     defaults = {}
     if not chosen.keys() & {"cpus_per_task", "cpus_per_gpu"}:
         defaults["cpus_per_task"] = 2

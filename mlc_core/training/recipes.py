@@ -51,6 +51,7 @@ RECIPES: dict[str, Recipe] = {
     "original": OriginalRecipe(),
     "maml": MamlRecipe(),
 }
+SIZES = ("width", "heads", "layers")  # settings of the network, which `sizes.py` reads
 _LEAST = {"batch": 4} | dict.fromkeys(
     ("steps", "episodes", "inner_steps", "curve_points", "validation_episodes"), 1
 )
@@ -63,7 +64,8 @@ def make_recipe(name: str = "fast", changes: Sequence[str] = ()) -> Recipe:
     for change in changes:
         key, _, text = change.partition("=")
         if key not in settings:
-            raise InputError(f"the {name} recipe has no {key!r}: it has {', '.join(settings)}")
+            known = ", ".join([*settings, *SIZES])
+            raise InputError(f"the {name} recipe has no {key!r}: it has {known}")
         kind, least = type(settings[key]), _LEAST.get(key, 0)
         try:
             value = {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
@@ -78,9 +80,10 @@ def make_recipe(name: str = "fast", changes: Sequence[str] = ()) -> Recipe:
     return replace(recipe, **settings)
 
 
-def train_command(recipe: Recipe, prior: str, seed: int) -> str:
+def train_command(recipe: Recipe, prior: str, seed: int, sizes: Sequence[str] = ()) -> str:
     defaults = asdict(RECIPES[recipe.name])
     changes = [f"{key}={value}" for key, value in asdict(recipe).items() if value != defaults[key]]
+    changes += sizes
     out = "runs" if recipe.name == "fast" else f"runs/{recipe.name}"
     command = f"mlc-core train --out {out} --recipe {recipe.name} --prior {prior} --seed {seed}"
     return " ".join([command, "--set", *changes]) if changes else command

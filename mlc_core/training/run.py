@@ -30,6 +30,7 @@ from mlc_core.training.maml import MamlTrainer
 from mlc_core.training.original import OriginalTrainer
 from mlc_core.training.provenance import provenance
 from mlc_core.training.recipes import Recipe, train_command
+from mlc_core.training.sizes import make_config, size_settings
 
 FORMAT_VERSION = 1
 SECONDS_BETWEEN_SAVES = 30
@@ -136,9 +137,7 @@ def _run(
                 last_save = time.monotonic()
             bar.update()
     return trainer.learner().model, settings | {
-        "command": train_command(recipe, prior, seed)
-        if isinstance(prior, str) and not config
-        else f"{__name__}.train(...)",
+        "command": _command(recipe, prior, seed, config),
         "code": run["code"],
         "seconds": run["seconds"],
         "device": device,
@@ -146,6 +145,15 @@ def _run(
         "threads": torch.get_num_threads(),
         "curve": [dict(zip(CURVE_COLUMNS, point, strict=True)) for point in run["curve"]],
     }
+
+
+def _command(
+    recipe: Recipe, prior: Prior | str, seed: int, config: Config | MamlConfig | None
+) -> str:
+    sizes = size_settings(config)
+    if make_config(recipe.name, sizes) != config:
+        return f"{__name__}.train(...)"  # no command gives this network
+    return train_command(recipe, prior if isinstance(prior, str) else "PRIOR.toml", seed, sizes)
 
 
 def _settings(

@@ -1,0 +1,73 @@
+"""Several learners' report cards as one."""
+
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mlc_core.reporting.card import Card, cells, save_card, titled
+from mlc_core.reporting.folder import heading
+
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#777777", "#000000")
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    cards: dict[str, Card]
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        tables = {name: card.trials for name, card in self.cards.items()}
+        return pd.concat(tables, names=["learner"]).reset_index(0).reset_index(drop=True)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        return pd.concat({name: card.scores for name, card in self.cards.items()})
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"{name}: {text}" for name, card in self.cards.items() for text in card.warnings]
+
+    def __str__(self) -> str:
+        first = next(iter(self.cards.values()))
+        table = {name: cells(card.scores) for name, card in self.cards.items()}
+        table.setdefault("symbolic", cells(first.references["symbolic"]))
+        return "\n\n".join(
+            [
+                heading(", ".join(self.cards), first.suite),
+                *(textwrap.fill(warning, 96) for warning in self.warnings),
+                pd.DataFrame(table).to_string(),
+                "\n".join(f"{name}: {card.tally}" for name, card in self.cards.items()),
+            ]
+        )
+
+    def figure(self) -> Figure:
+        count, first = len(self.cards), next(iter(self.cards.values()))
+        height = 3.5 + 1.3 * count + 0.4 * len(self.warnings)
+        figure = Figure(figsize=(7.2, height), dpi=120, facecolor="white", layout="constrained")
+        axes, rows, step = figure.subplots(), np.arange(len(first.scores)), 0.8 / count
+        for number, card in enumerate(self.cards.values()):
+            right = card.scores["estimate"]
+            errors = np.abs(card.scores[["low", "high"]].T - right)
+            places = rows - 0.4 + step * (number + 0.5)
+            axes.errorbar(right, places, xerr=errors, fmt="o", color=COLOURS[number], markersize=5)
+        for row in rows[::2]:
+            axes.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
+        titled(axes, first.scores, "Report card", self.warnings)
+        names = [name if len(name) < 45 else f"...{name[-42:]}" for name in self.cards]
+        legend = figure.legend(
+            axes.containers, names, loc="outside lower center", ncols=2, frameon=False
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+        return figure
+
+    def save(self, folder: str | Path) -> None:
+        """Writes trials.csv, card.txt and card.png."""
+        trials = self.trials
+        # A spreadsheet would take these names for formulas.
+        trials["learner"] = trials["learner"].str.replace(r"^(?=[-+=@\t\r])", "'", regex=True)
+        save_card(Path(folder), str(self), trials, self.figure())

@@ -1,0 +1,39 @@
+"""A network's size, from settings such as "width=48"."""
+
+from collections.abc import Sequence
+
+from mlc_core.errors import InputError
+from mlc_core.models.maml.pointer import HEADS, MamlConfig
+from mlc_core.models.transformer import Config
+
+_MOST = {"width": 2048, "heads": 64, "layers": 48}
+
+
+def make_config(recipe: str, changes: Sequence[str]) -> Config | MamlConfig | None:
+    """None stands for the size of the shipped networks."""
+    sizes = {}
+    for key, _, text in (change.partition("=") for change in changes):
+        if not text.isdecimal() or not 1 <= int(text) <= _MOST[key]:
+            raise InputError(f"{key} is a whole number from 1 to {_MOST[key]}, not {text!r}")
+        sizes[key] = int(text)
+    config: Config | MamlConfig
+    if recipe == "maml":
+        if sizes.pop("heads", HEADS) != HEADS or sizes.get("width", HEADS) % HEADS:
+            raise InputError(f"the MAML network has {HEADS} heads, which must divide its width")
+        config = MamlConfig(**sizes)
+    else:
+        width, layers = sizes.get("width", Config.width), sizes.get("layers", Config.encoder_layers)
+        config = Config(
+            width=width,
+            feedforward=4 * width,
+            heads=sizes.get("heads", Config.heads),
+            encoder_layers=layers,
+            decoder_layers=layers,
+        )
+    return None if config == type(config)() else config
+
+
+def size_settings(config: Config | MamlConfig | None) -> list[str]:
+    if isinstance(config, Config):
+        return [f"width={config.width}", f"heads={config.heads}", f"layers={config.encoder_layers}"]
+    return [f"width={config.width}", f"layers={config.layers}"] if config else []
