@@ -8,8 +8,8 @@ import torch
 from mlc_core.models.tokens import like_lengths, pad
 from mlc_core.models.transformer import Past, Transformer
 
-TOKENS_PER_BATCH = 8192
-TOKENS_PER_ENCODING = 1024  # few enough for a layer's activations to stay in the cache
+TOKENS_PER_BATCH = 16384
+TOKENS_PER_ENCODING = 2048  # few enough for a layer's activations to stay in the cache
 
 
 def decode(model: Transformer, sources: Sequence[Sequence[int]], limit: int) -> list[list[int]]:
