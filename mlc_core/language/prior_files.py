@@ -36,7 +36,7 @@ def prior_of(learner: object) -> Prior | None:
     stored = record.get("prior") if isinstance(record, dict) else None
     if isinstance(stored, dict):
         weights = {int(length): weight for length, weight in stored["rule_lengths"].items()}
-        return Prior(**stored | {"rule_lengths": weights})
+        return Prior(weights, **{key: stored[key] for key in _MOST if key in stored})
     return as_prior(stored) if stored in list(PRIORS) else None
 
 

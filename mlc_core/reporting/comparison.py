@@ -58,9 +58,8 @@ class Comparison:
             axes.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
         titled(axes, first.scores, "Report card", self.warnings)
         names = [name if len(name) < 45 else f"...{name[-42:]}" for name in self.cards]
-        legend = figure.legend(
-            axes.containers, names, loc="outside lower center", ncols=2, frameon=False
-        )
+        dots = [bars[0] for bars in axes.containers]
+        legend = figure.legend(dots, names, loc="outside lower center", ncols=2, frameon=False)
         for text in legend.get_texts():
             text.set_parse_math(False)
         return figure
