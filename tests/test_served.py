@@ -130,6 +130,10 @@ def test_a_local_server_needs_no_key_and_a_missing_setting_is_named(server, monk
     server.answer = lambda _: (200, {"status": "fine"})
     with pytest.raises(InputError, match="sent no chat reply"):
         load_learner("openai:m").predict([EPISODE.task])
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(InputError, match=r"no server answers at 127\.0\.0\.1"):
+        load_learner("openai:m").predict([EPISODE.task])
     monkeypatch.delenv("OPENAI_BASE_URL")
     with pytest.raises(InputError, match="set OPENAI_API_KEY, or OPENAI_BASE_URL"):
         load_learner("openai:m")

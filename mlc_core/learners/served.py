@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from threading import Lock
 from typing import Any
 
@@ -40,18 +41,31 @@ class ServedModel:
         self._client = openai.OpenAI(api_key=self._key or "none", max_retries=RETRIES)
         self.name, self.prompt = name, prompt
         self._settings: dict[str, Any] = {"temperature": 0, "max_tokens": max_new_tokens}
-        self._changing = Lock()
+        self._changing, self._reached = Lock(), False
         self._replies: dict[str, Output | str] = {}  # so that a failed call isn't paid for twice
         known = [str(self._client.base_url), name, prompt, max_new_tokens]
         self.fingerprint = hashlib.sha256(json.dumps(known).encode()).hexdigest()
 
     def predict(self, tasks: Sequence[Task]) -> list[list[Output | str]]:
+        if not self._reached:
+            self._reach()
         prompts = [[fill(self.prompt, task, query) for query in task.queries] for task in tasks]
         waiting = {prompt: None for row in prompts for prompt in row if prompt not in self._replies}
         with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
             list(pool.map(self._ask, waiting))  # at a failure, `map` cancels what hasn't begun
         replies = {p: self._replies.pop(p) for p in {prompt for row in prompts for prompt in row}}
         return [[replies[prompt] for prompt in row] for row in prompts]
+
+    def _reach(self) -> None:
+        """Names a wrong address at once, where retries would take a minute."""
+        import openai
+
+        try:
+            with suppress(openai.APIStatusError):  # any answer will do
+                self._client.with_options(max_retries=0, timeout=20).models.with_raw_response.list()
+        except openai.APIConnectionError:
+            raise InputError(f"no server answers at {self._host}: check OPENAI_BASE_URL") from None
+        self._reached = True
 
     def _ask(self, prompt: str) -> None:
         import openai
