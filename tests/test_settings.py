@@ -98,6 +98,11 @@ def test_a_run_takes_a_prior_and_a_size(name, tmp_path):
             train(tmp_path, recipe, *other)
 
 
+def test_maml_trains_where_the_study_examples_answer_no_query(tmp_path):
+    recipe = make_recipe("maml", ["steps=1", "batch=4", "validation_episodes=1"])
+    assert train(tmp_path, recipe, Prior({1: 1}, 1, 1, 1, 1)).exists()
+
+
 def test_hints_refuse_a_size_that_they_do_not_fit(tmp_path):
     with pytest.raises(InputError, match="use the answers recipe"):
         train(tmp_path, make_recipe("fast"), config=Config(encoder_layers=2))

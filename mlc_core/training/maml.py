@@ -52,6 +52,8 @@ class MamlTrainer:
         self.model.zero_grad()
         with _repeatable(self.model.places.is_cpu):
             loss = meta_loss(self.model, episodes, recipe.inner_steps_at(step))
+            if not loss.requires_grad:  # so few study examples that no query could be asked
+                return 0.0
             loss.backward()
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
         for optimizer, rate in (self.muon, recipe.rate), (self.adam, recipe.adam_rate):
