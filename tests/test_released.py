@@ -121,11 +121,11 @@ def test_an_old_path_gives_the_same_object_however_it_is_imported():
 
 def test_the_same_seeds_give_the_same_episodes_and_trials(release, capsys, monkeypatch):
     theirs = subprocess.run(
-        [sys.executable, "-c", DRAW], cwd=release, capture_output=True, text=True
+        [sys.executable, "-c", DRAW], cwd=release, capture_output=True, text=True, check=True
     )
     monkeypatch.chdir(release)
     exec(DRAW, {})
-    assert len(theirs.stdout) > 10**6
+    assert ",correct,True," in theirs.stdout and ",wrong,False," in theirs.stdout
     digests = {
         hashlib.sha256(t.encode()).digest() for t in (theirs.stdout, capsys.readouterr().out)
     }
