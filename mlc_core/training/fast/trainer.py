@@ -63,7 +63,8 @@ class Half:
         if stage.hint_weight:
             total = loss + stage.hint_weight * self.modules["hints"](states, episodes)
         gradients = torch.autograd.grad(total, self.parameters, materialize_grads=True)
-        torch.cat([gradient.flatten() for gradient in gradients], out=into)
+        # Torch 2.9 gives an unused parameter zeros that themselves require a gradient.
+        torch.cat([gradient.detach().flatten() for gradient in gradients], out=into)
         return loss.item(), copied_share(episodes, batch, logits)
 
 
