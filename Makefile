@@ -42,8 +42,10 @@ check: lint
 	"$(BIN)/pytest" -m "not slow" tests
 
 # A process for each core. Whole files go to a process, since a notebook's cells share a kernel.
+# Some tests start two threads, which must not spin while they wait for a busy core.
 test: lint
-	OMP_NUM_THREADS=1 "$(BIN)/pytest" --nbval -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE \
+		"$(BIN)/pytest" --nbval -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 bench: install
 	"$(BIN)/python" benchmarks/speed.py $(ARGS)

@@ -18,6 +18,11 @@ def pytest_configure(config):
     os.environ.pop("MLC_UPDATE_RESULTS", None)
 
 
+def pytest_collection_modifyitems(items):
+    # The longest files first, so that no process is left to finish alone.
+    items.sort(key=lambda item: (item.path.suffix != ".ipynb", "training" not in item.path.name))
+
+
 def pytest_collectstart(collector):
     if hasattr(collector, "skip_compare"):
         collector.skip_compare += ("stderr",)

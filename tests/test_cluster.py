@@ -53,6 +53,7 @@ def test_a_users_options_replace_our_defaults(cli, cluster, arguments, resources
 def test_a_job_that_times_out_is_requeued_and_resumes(cli, cluster, monkeypatch):
     monkeypatch.setattr("mlc_core.training.cluster.MINUTES", 1)  # so any warning is a time-out
     settings = ["steps=20", "batch=4", "compile=false", "validation_episodes=1", "curve_points=20"]
+    settings += ["width=32", "heads=2"]
     assert cli("train", "--out", cluster / "runs", "--set", *settings, "--slurm")[0] == 0
     folder = cluster / "runs" / "geometric-0"
     (cluster / "sitecustomize.py").write_text(

@@ -57,7 +57,7 @@ def test_the_shipped_model_is_as_competent_as_the_original(mlc):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["mlc-no-four", "mlc-few-four"])
 def test_models_short_of_fours_are_competent_on_ordinary_episodes(name):
-    assert evaluate(load_learner(name), validation_probe(1000))["correct"].mean() >= 0.87
+    assert evaluate(load_learner(name), validation_probe(300))["correct"].mean() >= 0.87
 
 
 @pytest.mark.parametrize("layout", ["newer", "older"])

@@ -7,6 +7,7 @@ from filelock import FileLock
 
 from mlc_core import InputError, load_learner
 from mlc_core.models import hardware
+from mlc_core.models.transformer import Config
 from mlc_core.training import run
 from mlc_core.training.cluster import submit
 from mlc_core.training.fast import trainer as packed_trainer
@@ -22,9 +23,10 @@ FAST = FastRecipe(steps=6, curriculum_steps=2, half_batch_steps=2, compile=False
 ANSWERS = AnswersRecipe(steps=20, gate=0, practice_steps=2, penalty_steps=2, compile=False, **QUICK)
 ORIGINAL = OriginalRecipe(steps=3, episodes=3, **QUICK | {"batch": 1})
 MAML = MamlRecipe(steps=4, inner_steps=2, **QUICK)
+NARROW = Config(width=32, heads=2, feedforward=64)  # its heads still suit the kernel
 
 
-def stop_at(step, folder, recipe):
+def stop_at(step, folder, recipe, config=None):
     """Runs until `step` begins, with a save after every step."""
     trainer = run.TRAINERS[recipe.name]
     take_step = trainer.step
@@ -37,7 +39,7 @@ def stop_at(step, folder, recipe):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(run, "SECONDS_BETWEEN_SAVES", 0)
         patch.setattr(trainer, "step", interrupted)
-        run.train(folder, recipe)
+        run.train(folder, recipe, config=config)
 
 
 @pytest.fixture(autouse=True)
@@ -69,11 +71,13 @@ def test_the_loss_falls(recipe, tmp_path):
 
 @pytest.mark.parametrize("recipe", [ANSWERS, FAST, ORIGINAL, MAML], ids=lambda recipe: recipe.name)
 def test_a_resumed_run_ends_where_an_unbroken_one_does(recipe, tmp_path):
-    torch.set_num_threads(2)  # where the order of sums could vary
-    unbroken = load_learner(run.train(tmp_path / "unbroken", recipe))
-    stop_at(recipe.steps // 2, tmp_path / "resumed", recipe)
+    # With two the order of sums could vary. The packed recipes share a trainer, so one has each.
+    torch.set_num_threads(1 if recipe is ANSWERS else 2)
+    config = None if recipe is MAML else NARROW
+    unbroken = load_learner(run.train(tmp_path / "unbroken", recipe, config=config))
+    stop_at(recipe.steps // 2, tmp_path / "resumed", recipe, config)
     assert torch.load(tmp_path / "resumed/state.pt")["step"] == recipe.steps // 2
-    resumed = load_learner(run.train(tmp_path / "resumed", recipe))
+    resumed = load_learner(run.train(tmp_path / "resumed", recipe, config=config))
     torch.testing.assert_close(
         resumed.model.state_dict(), unbroken.model.state_dict(), atol=0, rtol=0
     )
@@ -133,6 +137,7 @@ def test_several_runs_in_one_command_and_finished_ones_skipped(cli, tmp_path):
     command = ["train", "--out", tmp_path, "--prior", "uniform", "no-four", "--seed", 1]
     command += ["--seed", 2]
     command += ["--set", "steps=1", "batch=4", "compile=false", "validation_episodes=1"]
+    command += ["width=32", "heads=2"]
     status, out, _ = cli(*command)
     records = [load_learner(path).record for path in out.split()]
     assert status == 0
