@@ -7,7 +7,6 @@ from filelock import FileLock
 
 from mlc_core import InputError, load_learner
 from mlc_core.models import hardware
-from mlc_core.models.transformer import Config
 from mlc_core.training import run
 from mlc_core.training.cluster import submit
 from mlc_core.training.fast import trainer as packed_trainer
@@ -23,10 +22,9 @@ FAST = FastRecipe(steps=6, curriculum_steps=2, half_batch_steps=2, compile=False
 ANSWERS = AnswersRecipe(steps=20, gate=0, practice_steps=2, penalty_steps=2, compile=False, **QUICK)
 ORIGINAL = OriginalRecipe(steps=3, episodes=3, **QUICK | {"batch": 1})
 MAML = MamlRecipe(steps=4, inner_steps=2, **QUICK)
-NARROW = Config(width=32, heads=2, feedforward=64)  # its heads still suit the kernel
 
 
-def stop_at(step, folder, recipe, config=None):
+def stop_at(step, folder, recipe):
     """Runs until `step` begins, with a save after every step."""
     trainer = run.TRAINERS[recipe.name]
     take_step = trainer.step
@@ -39,7 +37,7 @@ def stop_at(step, folder, recipe, config=None):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(run, "SECONDS_BETWEEN_SAVES", 0)
         patch.setattr(trainer, "step", interrupted)
-        run.train(folder, recipe, config=config)
+        run.train(folder, recipe)
 
 
 @pytest.fixture(autouse=True)
@@ -73,11 +71,10 @@ def test_the_loss_falls(recipe, tmp_path):
 def test_a_resumed_run_ends_where_an_unbroken_one_does(recipe, tmp_path):
     # With two the order of sums could vary. The packed recipes share a trainer, so one has each.
     torch.set_num_threads(1 if recipe is ANSWERS else 2)
-    config = None if recipe is MAML else NARROW
-    unbroken = load_learner(run.train(tmp_path / "unbroken", recipe, config=config))
-    stop_at(recipe.steps // 2, tmp_path / "resumed", recipe, config)
+    unbroken = load_learner(run.train(tmp_path / "unbroken", recipe))
+    stop_at(recipe.steps // 2, tmp_path / "resumed", recipe)
     assert torch.load(tmp_path / "resumed/state.pt")["step"] == recipe.steps // 2
-    resumed = load_learner(run.train(tmp_path / "resumed", recipe, config=config))
+    resumed = load_learner(run.train(tmp_path / "resumed", recipe))
     torch.testing.assert_close(
         resumed.model.state_dict(), unbroken.model.state_dict(), atol=0, rtol=0
     )
