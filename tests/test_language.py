@@ -117,7 +117,7 @@ def test_marginals_match_the_original_generator(reference):
         ("geometric", 0.096, 0.6),
         ("uniform", 1 / 7, 1 / 7),
         ("no-four", 0, 0.664),
-        ("few-four", 0.0105, 0.657),
+        ("few-four-tenth", 0.0105, 0.657),
     ],
 )
 def test_the_priors_differ_in_rule_length(name, four, two):
@@ -158,3 +158,9 @@ def test_strings_that_just_fit_are_sampled():
     grammar = Grammar((("dax", "RED"),), rules)
     drawn = {" ".join(e.input) for e in islice(prior.sample_examples(Random(0), grammar), 8)}
     assert drawn >= {"dax fep", "dax kiki dax", "dax kiki dax dax"}
+
+
+def test_few_four_is_as_rare_as_in_the_papers_data():
+    # Its authors count 40 such rules, where the geometric prior would give about 7,200.
+    few, usual = (prior.rule_length_chances(name) for name in ("few-four", "geometric"))
+    assert (few[4] / few[5]) / (usual[4] / usual[5]) == pytest.approx(40 / 7200)

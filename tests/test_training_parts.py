@@ -7,7 +7,7 @@ import torch
 
 from mlc_core import Episode, Example, Grammar, Rule, load_learner, sample_episode
 from mlc_core.language.grammar import COLOURS, KINDS, WORDS
-from mlc_core.language.prior import PRIORS, validation_episodes
+from mlc_core.language.prior import validation_episodes
 from mlc_core.learners.registry import SHIPPED
 from mlc_core.models import hardware
 from mlc_core.models.tokens import IGNORED, flatten, pad
@@ -248,7 +248,7 @@ def test_precision_follows_the_processor(monkeypatch, native, dtype):
         ("mlc", "geometric", 0),
         ("mlc-seed1", "geometric", 1),
         ("mlc-seed2", "geometric", 2),
-        *((f"mlc-{prior}", prior, 0) for prior in PRIORS if prior != "geometric"),
+        *((f"mlc-{prior}", prior, 0) for prior in ("uniform", "no-four", "few-four")),
     ],
 )
 def test_the_shipped_weights_come_from_the_default_recipe(name, prior, seed):

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.slow
 
 QUICK = {"batch": 4, "curve_points": 3, "validation_episodes": 1}
 FAST = FastRecipe(steps=6, curriculum_steps=2, half_batch_steps=2, compile=False, **QUICK)
-ANSWERS = AnswersRecipe(steps=20, gate=0, practice_steps=2, penalty_steps=2, compile=False, **QUICK)
+ANSWERS = AnswersRecipe(steps=20, gate=0, extra_from=16, penalty_steps=2, compile=False, **QUICK)
 ORIGINAL = OriginalRecipe(steps=3, episodes=3, **QUICK | {"batch": 1})
 MAML = MamlRecipe(steps=4, inner_steps=2, **QUICK)
 
@@ -154,3 +154,18 @@ def test_a_run_goes_through_submitit(tmp_path):
         [(tmp_path / "run", FAST, "uniform", 3, "cpu")], tmp_path / "logs", cluster="local"
     )
     assert load_learner(job.result()).record["seed"] == 3
+
+
+@pytest.mark.parametrize(("setting", "recipe"), [("decay=0", "answers"), ("hint_weight=0", "fast")])
+def test_the_recipe_is_answers_unless_a_setting_belongs_to_fast(cli, tmp_path, setting, recipe):
+    settings = [
+        "steps=1",
+        "batch=4",
+        "compile=false",
+        "validation_episodes=1",
+        "width=32",
+        "heads=2",
+    ]
+    out = cli("train", "--out", tmp_path, "--prior", "few-four", "--set", setting, *settings)[1]
+    record = load_learner(out.strip()).record
+    assert (record["recipe"]["name"], record["prior"]) == (recipe, "few-four")

@@ -17,7 +17,8 @@ PRIORS = {
     "geometric": _GEOMETRIC,
     "uniform": dict.fromkeys(_GEOMETRIC, 1.0),
     "no-four": _GEOMETRIC | {4: 0.0},
-    "few-four": _GEOMETRIC | {4: _GEOMETRIC[4] / 10},
+    "few-four": _GEOMETRIC | {4: _GEOMETRIC[4] / 180},  # the paper's rate
+    "few-four-tenth": _GEOMETRIC | {4: _GEOMETRIC[4] / 10},
 }
 _GOLD_RULES = {(rule.kinds, rule.template) for rule in GOLD.grammar.rules}
 

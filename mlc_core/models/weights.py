@@ -14,6 +14,7 @@ from torch import Tensor
 
 from mlc_core.errors import InputError
 from mlc_core.files import replacing
+from mlc_core.language.prior_files import with_current_prior_name
 from mlc_core.models.maml.pointer import MamlConfig, Pointer
 from mlc_core.models.transformer import Config, Transformer
 
@@ -56,11 +57,12 @@ def load_weights(path: Path) -> tuple[Network, dict[str, Any]]:
         fields = header["config"]
         if "sha256" in header and header["sha256"] != _checksum(fields, tensors):
             raise InputError(f"{path}: damaged: its checksum is wrong. Copy or download it again")
+        record = with_current_prior_name(header["record"])
         if header["architecture"] == "maml":
-            return _fill(lambda: Pointer(MamlConfig(**fields)), tensors, path), header["record"]
+            return _fill(lambda: Pointer(MamlConfig(**fields)), tensors, path), record
         fields |= {key: tuple(fields[key]) for key in ("source_symbols", "target_symbols")}
-        return assemble(configure(path, **fields), tensors, path), header["record"]
-    except (KeyError, TypeError, json.JSONDecodeError) as error:
+        return assemble(configure(path, **fields), tensors, path), record
+    except (AttributeError, KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(f"{path}: holds no mlc_core configuration") from error
 
 

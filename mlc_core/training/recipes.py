@@ -1,12 +1,12 @@
 """The recipes by name, and their settings."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import ClassVar
 
 from mlc_core.errors import InputError
-from mlc_core.training.fast.schedules import AnswersRecipe, FastRecipe, fade
+from mlc_core.training.fast.schedules import AnswersRecipe, BiasesRecipe, FastRecipe, fade
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class MamlRecipe:
 Recipe = AnswersRecipe | FastRecipe | OriginalRecipe | MamlRecipe
 RECIPES: dict[str, Recipe] = {
     "answers": AnswersRecipe(),
+    "biases": BiasesRecipe(),
     "fast": FastRecipe(),
     "original": OriginalRecipe(),
     "maml": MamlRecipe(),
@@ -78,6 +79,16 @@ def make_recipe(name: str = "fast", changes: Sequence[str] = ()) -> Recipe:
             )
         settings[key] = value
     return replace(recipe, **settings)
+
+
+def default_recipe(changes: Sequence[str], begun: Iterable[str | None]) -> str:
+    """`answers`, unless the settings or the runs already begun show that `fast` is meant.
+
+    The first release's commands named no recipe, and meant that one.
+    """
+    its_own = asdict(RECIPES["fast"]).keys() - asdict(RECIPES["answers"]).keys()
+    changed = {change.partition("=")[0] for change in changes}
+    return "fast" if "fast" in begun or changed & its_own else "answers"
 
 
 def train_command(recipe: Recipe, prior: str, seed: int, sizes: Sequence[str] = ()) -> str:

@@ -17,7 +17,8 @@ from tqdm import tqdm
 from mlc_core.errors import InputError
 from mlc_core.evaluation import trials
 from mlc_core.files import check_archive, replacing, write_text
-from mlc_core.language.prior import Prior, validation_episodes
+from mlc_core.language.prior import Prior, as_prior, validation_episodes
+from mlc_core.language.prior_files import with_current_prior_name
 from mlc_core.learners.maml import MAML
 from mlc_core.learners.mlc import MLC
 from mlc_core.models import hardware
@@ -50,6 +51,7 @@ class Trainer(Protocol):
 
 TRAINERS: dict[str, Callable[..., Trainer]] = {
     "answers": AnswersTrainer,
+    "biases": AnswersTrainer,
     "fast": FastTrainer,
     "original": OriginalTrainer,
     "maml": MamlTrainer,
@@ -73,16 +75,23 @@ def train(
     weights = folder / "weights.safetensors"
     try:
         with FileLock(folder / ".lock", blocking=False):
-            if weights.exists():
-                _check_same(
-                    load_weights(weights)[1], _settings(recipe, prior, seed, config), folder
-                )
-            else:
+            if (begun := stored_run(folder)) is not None:
+                if (prior, begun.get("prior")) == ("few-four", "few-four-tenth"):
+                    prior = "few-four-tenth"  # so that the command which began it resumes it
+                _check_same(begun, _settings(recipe, prior, seed, config), folder)
+            if not weights.exists():
                 save_weights(*_run(folder, recipe, prior, seed, device, config), path=weights)
                 (folder / "state.pt").unlink(missing_ok=True)
     except Timeout as error:
         raise InputError(f"{folder}: another process is training there") from error
     return weights
+
+
+def stored_run(folder: Path) -> dict[str, Any] | None:
+    """The record of the run in `folder`, finished or not."""
+    if (weights := folder / "weights.safetensors").exists():
+        return load_weights(weights)[1]
+    return _load_state(folder / "state.pt") if (folder / "state.pt").exists() else None
 
 
 def _run(
@@ -103,9 +112,7 @@ def _run(
         "curve": [],
         "losses": [],
     }
-    if saved.exists():
-        run = _load_state(saved)
-        _check_same(run, settings, folder)
+    run |= stored_run(folder) or {}
     started -= run["seconds"]
     run["code"] = [*run.get("code", []), {"from_step": run["step"], **provenance(device)}]
     watched = validation_episodes(recipe.validation_episodes, prior, CURVE_SEED)
@@ -159,7 +166,9 @@ def _command(
 def _settings(
     recipe: Recipe, prior: Prior | str, seed: int, config: Config | MamlConfig | None
 ) -> dict[str, Any]:
-    settings = {"recipe": {"name": recipe.name, **asdict(recipe)}, "prior": prior, "seed": seed}
+    settings: dict[str, Any] = {"recipe": {"name": recipe.name, **asdict(recipe)}}
+    settings |= {"prior": prior, "seed": seed}
+    settings["rule_lengths"] = {**as_prior(prior).rule_lengths}
     # Through JSON, so that they compare equal with those in a file of weights.
     return json.loads(
         json.dumps(settings | ({"network": config} if config else {}), default=asdict)
@@ -185,7 +194,7 @@ def _load_state(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: damaged: move it away to start the run again") from error
     if version > FORMAT_VERSION:
         raise InputError(f"{path}: format {version} needs a newer mlc_core")
-    return run
+    return with_current_prior_name(run)
 
 
 def _write_curve(path: Path, curve: list[list[float]]) -> None:

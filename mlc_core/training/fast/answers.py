@@ -8,7 +8,7 @@ from torch import nn
 
 from mlc_core.language.prior import Prior, as_prior
 from mlc_core.models.transformer import Config, Transformer
-from mlc_core.training.fast.initialisation import initialise_near_far_near
+from mlc_core.training.fast.initialisation import initialise
 from mlc_core.training.fast.schedules import AnswersRecipe, Growth
 from mlc_core.training.fast.trainer import PackedTrainer
 
@@ -28,7 +28,7 @@ class AnswersTrainer(PackedTrainer):
         torch.manual_seed(seed)
         model = Transformer(config or Config())
         if recipe.aimed_start:
-            initialise_near_far_near(model)
+            initialise(model)
         super().__init__(nn.ModuleDict({"model": model}).to(device), recipe, prior, seed)
         self.growth = Growth()
 

@@ -7,6 +7,7 @@ from random import Random
 from mlc_core.language.episodes import Episode, Example
 from mlc_core.language.grammar import Grammar
 from mlc_core.language.prior import Prior, as_prior, sample_episode, sample_examples, sample_strings
+from mlc_core.training.biases import with_biases
 from mlc_core.training.fast.schedules import Stage
 
 
@@ -16,9 +17,7 @@ def draw_episode(rng: Random, prior: Prior | str, stage: Stage, packed: bool = T
     episode = sample_episode(rng, prior)
     assert episode.grammar
     study = episode.study[: stage.study_size]
-    if stage.practice:
-        queries = [*episode.queries, study[0]]
-    elif stage.study_size < prior.study_size:
+    if stage.study_size < prior.study_size:
         queries = [*episode.queries[: stage.study_size // 2], *study[:3]]
     elif stage.long_queries:
         queries = [*episode.queries[:6], study[0]]
@@ -37,6 +36,9 @@ def draw_episode(rng: Random, prior: Prior | str, stage: Stage, packed: bool = T
         ]
     else:
         queries = [*episode.queries, *study[:3]]
+    if stage.biased:
+        seen = replace(episode, study=study)
+        queries = [with_biases(rng, query, seen, prior.longest_output) for query in queries]
     rng.shuffle(queries)
     if not packed:
         del queries[1:]

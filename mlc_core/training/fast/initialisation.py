@@ -19,17 +19,6 @@ def initialise(model: Transformer) -> None:
         _look_nearby(layer.self_attn, *(SURROUNDINGS if number else NEIGHBOURS))
 
 
-@torch.no_grad()
-def initialise_near_far_near(model: Transformer) -> None:
-    """The first and third encoder layers look nearby, and the second for the same symbol."""
-    _keep_apart(model)
-    for number, layer in enumerate(model.transformer.encoder.layers[:3]):
-        if number == 1:
-            _look_for_same_symbol(layer.self_attn)
-        else:
-            _look_nearby(layer.self_attn, *(SURROUNDINGS if number else NEIGHBOURS))
-
-
 def _keep_apart(model: Transformer) -> None:
     for name, parameter in model.transformer.named_parameters():
         if name.endswith(("out_proj.weight", "linear2.weight", "linear2.bias")):
@@ -40,19 +29,6 @@ def _keep_apart(model: Transformer) -> None:
     for embedding, length in (model.input_embedding, 128), (model.output_embedding, 8):
         constant = sinusoids(length, model.config.width).mean(0)
         embedding.weight.mul_(1.2).sub_(constant)[:, : int(POSITION_SHARE * len(constant))] = 0
-
-
-def _look_for_same_symbol(weights: Attention) -> None:
-    """With equal queries and keys, a symbol attends to its other occurrences."""
-    to_q, to_k, _ = weights.in_proj_weight.view(3, weights.num_heads, weights.head_dim, -1)
-    width = to_q.shape[2]
-    start = int(POSITION_SHARE * width)
-    for head in range(weights.num_heads * 3 // 4):
-        content = torch.empty(weights.head_dim, width - start)
-        nn.init.orthogonal_(content)
-        for projection in to_q, to_k:
-            projection[head] *= 0.3
-            projection[head, :, start:] += content
 
 
 def _look_nearby(weights: Attention, offsets: tuple[int, ...], sharpness: float) -> None:

@@ -1,4 +1,4 @@
-"""The two packed recipes: their settings, and which scaffolds stand at each step."""
+"""The packed recipes: their settings, and which scaffolds stand at each step."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -15,8 +15,8 @@ class Stage:
     hint_weight: float
     long_queries: int
     extra_queries: int = 0
-    practice: bool = False  # all ten queries, however small the study set
     penalised_layers: tuple[int, ...] = (0,)
+    biased: bool = False  # whether some targets are errors of the kinds that people make
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,12 @@ class Growth:
 
 
 class _Schedules:
-    """What the two packed recipes share."""
+    """What the packed recipes share."""
 
     steps: int
     batch: int
     half_batch_steps: int
+    steady_share: ClassVar[float]  # of the steps, after which the rate falls to zero
 
     @property
     def plain_from(self) -> int:
@@ -52,7 +53,7 @@ class _Schedules:
         return step * self.batch - min(step, self.half_batch_steps) * (self.batch // 2)
 
     def rate_share(self, step: int) -> float:
-        return min((step + 1) / 50, fade(step, 0.3 * self.steps, self.steps))
+        return min((step + 1) / 50, fade(step, self.steady_share * self.steps, self.steps))
 
 
 @dataclass(frozen=True)
@@ -60,38 +61,47 @@ class AnswersRecipe(_Schedules):
     """The only loss is on the answers, to queries drawn as the prior draws them."""
 
     name: ClassVar[str] = "answers"
-    steps: int = 12_000
+    steady_share: ClassVar[float] = 0.5
+    steps: int = 14_000
     batch: int = 32
-    half_batch_steps: int = 8000  # at first, more steps teach more than larger ones
+    half_batch_steps: int = 3000  # at first, more steps teach more than larger ones
     rate: float = 0.004  # SOAP's, for the matrices
     adam_rate: float = 0.003  # for everything else
     decay: float = 0.05
     soap: bool = True  # else AdamW for the matrices too
     packed: bool = True  # else one query for each encoding of the study examples
     aimed_start: bool = True  # else torch's initialisation
-    gate: float = 0.5  # the study set grows when this share of it is copied rightly
+    gate: float = 0.6  # the study set grows when this share of it is copied rightly
     penalty: float = 6.0
-    practice_steps: int = 1700  # on study sets of mixed sizes, once it is full
-    penalty_steps: int = 600  # over which the penalty then fades
-    extra_queries: int = 14  # after that, in place of three study examples
+    penalty_steps: int = 1200  # once the study set is full, until the penalty has faded
+    extra_queries: int = 14  # in place of three study examples
+    extra_from: int = 4000
     compile: bool = True
-    curve_points: int = 12
+    curve_points: int = 14
     validation_episodes: int = 200
 
     def stage(self, step: int, growth: Growth, full: int = Prior.study_size) -> Stage:
         plain = Stage(full, 0.0, 0.0, 0)
         if step >= self.plain_from:
             return plain
-        # The encoder's middle layer is left free, to compare one example with another.
-        stage = Stage(growth.study_size, self.penalty, 0.0, 0, penalised_layers=(0, 2))
+        # Two layers must learn where an example ends. With the second left free instead, most runs
+        # never learn the order of a rule's arguments.
+        stage = Stage(growth.study_size, self.penalty, 0.0, 0, penalised_layers=(0, 1))
         if growth.study_size < full:
             return stage
-        fading_for = step - growth.since - self.practice_steps
-        if fading_for < 0:  # without this, the order of a rule's arguments may stay a guess
-            return replace(stage, study_size=max(1, full - step % 10), practice=True)
-        if left := fade(fading_for, 0, self.penalty_steps):
-            return replace(stage, penalty=self.penalty * left**2)
-        return replace(plain, extra_queries=self.extra_queries)
+        left = fade(step - growth.since, self.penalty_steps / 6, self.penalty_steps)
+        extra = self.extra_queries if step >= self.extra_from else 0
+        return replace(stage, penalty=self.penalty * left**2, extra_queries=extra)
+
+
+@dataclass(frozen=True)
+class BiasesRecipe(AnswersRecipe):
+    """The same, with the targets of Lake and Baroni's headline model."""
+
+    name: ClassVar[str] = "biases"
+
+    def stage(self, step: int, growth: Growth, full: int = Prior.study_size) -> Stage:
+        return replace(super().stage(step, growth, full), biased=True)
 
 
 @dataclass(frozen=True)
@@ -99,6 +109,7 @@ class FastRecipe(_Schedules):
     """Hints teach the hidden layers the interpreter's steps, and long queries are favoured."""
 
     name: ClassVar[str] = "fast"
+    steady_share: ClassVar[float] = 0.3
     steps: int = 14_000
     batch: int = 32
     half_batch_steps: int = 2500  # at first, more steps teach more than larger ones
