@@ -6,6 +6,7 @@ parts:
       - file: book/take-the-test
       - file: book/break-the-model
       - file: book/challenge
+      - file: book/argument
   - caption: The model
     chapters:
       - file: notebooks/task
@@ -17,6 +18,7 @@ parts:
       - file: notebooks/level-3
   - caption: Other learners
     chapters:
+      - file: notebooks/people
       - file: notebooks/report
       - file: notebooks/repair
       - file: notebooks/maml
@@ -24,6 +26,7 @@ parts:
     chapters:
       - file: notebooks/ledger
       - file: book/what-follows
+      - file: book/seminar
       - file: book/departures
       - file: book/glossary
       - file: book/bibliography

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -16,6 +17,10 @@ def pytest_configure(config):
     # The notebooks' kernel is whichever `python` comes first.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     os.environ.pop("MLC_UPDATE_RESULTS", None)
+    if not hasattr(config, "workerinput"):  # an empty cache, so that every number is computed
+        cache = TemporaryDirectory()
+        config.add_cleanup(cache.cleanup)
+        os.environ["MLC_CACHE"] = cache.name
 
 
 def pytest_collection_modifyitems(items):

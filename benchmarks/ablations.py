@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mlc_core import evaluate
-from mlc_core.book.chapter import store_measurement
+from mlc_core.book.stored import store_measurement
 from mlc_core.intervals import accuracy
 from mlc_core.learners.mlc import MLC
 from mlc_core.models.hardware import processor_name
@@ -37,7 +37,7 @@ def train(name: str) -> Path:
     seed, changes = ABLATIONS[name]
     out = Path("runs", "ablations", name.lower().replace(",", "").replace(" ", "-"))
     command = [sys.executable, "-m", "mlc_core", "train", "--out", str(out), "--seed", str(seed)]
-    command += ["--set", *SHORT.split(), *changes.split()]
+    command += ["--recipe", "fast", "--set", *SHORT.split(), *changes.split()]
     subprocess.run(command, check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
     return out / f"geometric-{seed}" / "weights.safetensors"
 

@@ -6,7 +6,7 @@ import time
 import torch
 
 from mlc_core import evaluate, load_learner
-from mlc_core.book.chapter import store_measurement
+from mlc_core.book.stored import store_measurement
 from mlc_core.language.prior import validation_episodes
 from mlc_core.models.hardware import processor_name
 

@@ -15,7 +15,7 @@ import torch
 from torch import nn
 
 from mlc_core import evaluate
-from mlc_core.book.chapter import store_measurement
+from mlc_core.book.stored import store_measurement
 from mlc_core.language.prior import validation_episodes
 from mlc_core.learners.mlc import MLC
 from mlc_core.learners.registry import weights_path

@@ -11,6 +11,7 @@ from mlc_core.language.episode_files import read_episode, write_episode
 from mlc_core.language.episodes import Episode, Example, Task
 from mlc_core.language.gold import GOLD, Language
 from mlc_core.language.grammar import Grammar, Rule
+from mlc_core.language.language_files import read_language
 from mlc_core.language.prior import Prior, sample_episode
 from mlc_core.learners.registry import load_learner
 from mlc_core.reporting.report import compare, report
@@ -31,6 +32,7 @@ __all__ = [
     "evaluate",
     "load_learner",
     "read_episode",
+    "read_language",
     "report",
     "sample_episode",
     "write_episode",

@@ -18,6 +18,7 @@ __all__ = [
     "fresh_strings",
     "gold_probe",
     "label_pairs_probe",
+    "level_strings",
     "longer_than_training",
     "paper_strings",
     "repetition_probe",
@@ -119,12 +120,22 @@ def fresh_strings(count: int, seed: int = 0, language: Language = GOLD) -> list[
     """Distinct strings that meet the paper's conditions and are not among its own."""
     if _count(count, "strings") > 2000:
         raise InputError(f"at most 2000 fresh strings can be drawn, not {count}")
-    taken = {string for string, _ in paper_strings()}
+    taken = {string for string, _ in paper_strings()} if language == GOLD else set()
+    studied = {word for string in language.study for word in string.split()}
     examples = sample_examples(Random(f"strings {seed}"), language.grammar, longest=10)
     strings = (
-        " ".join(e.input) for e in examples if language.held_out in e.input and len(e.output) > 3
+        " ".join(e.input)
+        for e in examples
+        if language.held_out in e.input and len(e.output) > 3 and studied.issuperset(e.input)
     )
     return list(islice((string for string in strings if string not in taken), count))
+
+
+def level_strings(language: Language = GOLD, seed: int = 0) -> list[str]:
+    """The distinct strings of Levels 1 and 2: the paper's, or 100 like them in another language."""
+    if language == GOLD:
+        return list(dict.fromkeys(string for string, _ in paper_strings()))
+    return fresh_strings(100, seed, language)
 
 
 def _labelled(
@@ -145,7 +156,7 @@ def _labelled(
             "order": order,
             "dax_colour": labels.colours[language.held_out_colour],
             "dax_word": labels.words[language.held_out],
-            "thrice_word": labels.words[language.repeater],
+            "thrice_word": labels.words[language.varied_word],
         }
         cases.append(Case(replace(episode, study=tuple(study)), columns, labels))
     return cases

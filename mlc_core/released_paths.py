@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 MOVED = {
+    "book.chapter": ["book.stored"],
     "book.plots": ["book.released"],
     "book.verdicts": ["book.claims"],
     "book.wrappers": ["learners.wrappers"],
@@ -50,6 +51,7 @@ RETIRED = {
     "files": {"MAX_TEXT_BYTES": 50_000_000},
     "network.model": {"HEADS": 8},
     "prior": {"MAX_LENGTH": 8, "STUDY_SIZE": 14, "QUERY_COUNT": 10},
+    "reporting.card": {"UNREAD": 5},
     "training.initialisation": {"POSITION_DIMENSIONS": 56},
 }
 

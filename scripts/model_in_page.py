@@ -4,16 +4,19 @@ import base64
 import json
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from presets import NAMES, Setting, presets
 from sphinx.application import Sphinx
 
 from mlc_core import load_learner
+from mlc_core.book.people import people_trials
 from mlc_core.book.show import DISCS
 from mlc_core.files import write_text
 from mlc_core.language.gold import QUERIES, STUDY
 from mlc_core.language.grammar import WORDS
 from mlc_core.learners.registry import weights_path
+from mlc_core.models.weights import load_weights, save_weights
 
 PAGES = {
     "book/take-the-test": ("take-the-test",),
@@ -35,12 +38,18 @@ def write_data(app: Sphinx) -> None:
         "names": NAMES,
         "study": STUDY,
         "queries": QUERIES,
+        "people": {
+            query: [int(right.sum()), len(right)]
+            for query, right in people_trials().groupby("input")["correct"]
+        },
         "defaults": asdict(Setting()) | {"n": [Setting.n]},
         "presets": presets(load_learner("mlc")),
     }
     folder = Path(app.outdir, "_static", "play")
     write_text(folder / "data.js", f"const BOOK = {json.dumps(data)};\n")
-    weights = base64.b64encode(weights_path("mlc").read_bytes()).decode()
+    with TemporaryDirectory() as scratch:  # in float32, since older browsers have no float16
+        save_weights(load_weights(weights_path("mlc"))[0], {}, path := Path(scratch, "weights"))
+        weights = base64.b64encode(path.read_bytes()).decode()
     write_text(folder / "weights.js", f'const WEIGHTS = "{weights}";\n')
 
 

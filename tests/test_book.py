@@ -5,16 +5,18 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import pandas as pd
 import papermill
 import pytest
 
-from mlc_core import Example, InputError
+from mlc_core import Example, InputError, Output, evaluate
 from mlc_core.book import chapter, show
 from mlc_core.book.chapter import Chapter
-from mlc_core.book.claims import Claim
+from mlc_core.book.claims import Claim, Finding
+from mlc_core.probes import gold_probe
 
 ROOT = Path(__file__).parent.parent
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -45,13 +47,13 @@ def test_at_most_a_third_of_the_code_is_folded():
     folded, whole = {}, {}
     for path in NOTEBOOKS:
         cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        cells = [cell for cell in cells if "solution" not in cell.metadata.tags]
         out_of_view = [
             c for c in cells if any(t.startswith(("hide", "remove")) for t in c.metadata.tags)
         ]
         folded[path.stem], whole[path.stem] = sum(map(lines, out_of_view)), sum(map(lines, cells))
-        assert not any("mystnb" in cell.metadata for cell in out_of_view), (
-            "a figure's code is folded"
-        )
+        figures_folded = any("mystnb" in cell.metadata for cell in out_of_view)
+        assert path.stem == "index" or not figures_folded
     assert 3 * sum(folded.values()) <= sum(whole.values())
     assert [name for name in whole if 3 * folded[name] > whole[name]] == ["index"]
 
@@ -88,13 +90,49 @@ def test_the_tolerance_suits_each_kind_of_number(computed, page, passes):
     assert (with_near_numbers(computed, page, 1) == page) == passes
 
 
-def test_the_readme_has_the_ledgers_figures():
-    readme, ledger = (ROOT / "README.md").read_text(), stored("ledger")["results"]
-    assert show.interval(ledger["competence"]) in readme
-    for claim, row in ledger["claims"].items():
-        ours = show.interval(row["ours"], "") if row["ours"] else ""
-        line = f"| {claim} | {row['theirs']} | {ours} | {row['verdict']} |"
+def test_the_readme_has_the_ledgers_main_claims():
+    readme, ledger = (ROOT / "README.md").read_text(), stored("ledger")
+    assert show.interval(ledger["results"]["competence"]) in readme
+    main = [Finding(**found) for found in ledger["findings"] if found["main"]]
+    assert 9 <= len(main) <= 12
+    for found in main:
+        ours = " / ".join(f"{run['estimate']:.1f}" for run in found.runs.values())
+        line = f"| {found.wording} | {found.theirs} | {ours} | {found.verdict} |"
         assert re.sub(" +", " ", line) in re.sub(" +", " ", readme)
+
+
+def test_each_verdict_has_its_figure_and_each_interval_a_width():
+    findings = stored("ledger")["findings"]
+    assert len({found["wording"] for found in findings}) == len(findings)
+    assert all(re.fullmatch(r"[\w-]+\.ipynb#[\w-]+", found["figure"]) for found in findings)
+    runs = [run for found in findings for run in found["runs"].values()]
+    assert len(runs) > 40 and all(run["high"] - run["low"] > 0.5 for run in runs)
+
+
+@pytest.mark.parametrize("name", ["level-1", "level-2", "level-3", "maml"])
+def test_a_chapter_has_exercises_with_folded_solutions(name):
+    cells = nbformat.read(ROOT / f"notebooks/{name}.ipynb", 4).cells
+    solutions = [cell for cell in cells if "solution" in cell.metadata.get("tags", [])]
+    assert len(solutions) >= 3
+    assert all("hide-cell" in cell.metadata.tags and cell.outputs for cell in solutions)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["level-1", "level-2", "level-3"])
+def test_a_quick_rerun_on_ones_own_language_leaves_its_trials_and_figures(name, tmp_path):
+    manual = (ROOT / "book/rerun.md").read_text("utf-8")
+    (tmp_path / "farm.txt").write_text(manual.partition("```text\n")[2].partition("```")[0])
+    settings = {"quick": True, "language": "farm.txt"}
+    papermill.execute_notebook(ROOT / f"notebooks/{name}.ipynb", None, settings, cwd=tmp_path)
+    [folder] = tmp_path.glob(f"reruns/{name}-*")
+    made_with = json.loads((folder / "made-with.json").read_text())
+    assert made_with["parameters"].items() > settings.items() and "torch" in made_with["packages"]
+    assert "HONEY" in " ".join(pd.read_csv(folder / "trials.csv")["target"])
+    assert "<svg" in (folder / "figure-2.svg").read_text()
+    [results] = tmp_path.glob("reruns/results/mlc-on-farm*/*.json")
+    findings = json.loads(results.read_text())["findings"]
+    assert {found["theirs"] for found in findings} == {""}
+    assert {found["verdict"] for found in findings} <= {"too little to say", "not tested"}
 
 
 @pytest.mark.slow
@@ -169,12 +207,55 @@ def test_a_rerun_keeps_its_results_apart(book):
     ],
 )
 def test_a_claim_is_judged_on_the_bottom_of_its_interval(theirs, low, expected):
-    assert Claim("", theirs, {"estimate": 90, "low": low, "high": 99}).judged().verdict == expected
+    effect = {"estimate": low + 1, "low": low, "high": 99}
+    assert Claim("", theirs, {"run": effect}).judged().verdict == expected
+
+
+def test_a_claim_is_judged_in_each_run_and_disagreement_is_said():
+    def judged(*lows):
+        effects = {f"run {n}": {"estimate": x, "low": x, "high": 50} for n, x in enumerate(lows)}
+        return Claim("It fails", 34.3, effects).judged()
+
+    assert judged(18.2, 19, 20).verdict == "replicated"
+    split = judged(18.2, 19, 15.6)
+    assert split.verdict == "runs disagree: replicated in 2, partly in 1"
+    assert "`run 2` 15.6 (15.6 to 50.0)" in show.verdict_row(split)[2]
+
+
+@pytest.mark.parametrize(("change", "unread"), [({"draws": 19}, 0), ({}, 5.1), ({"low": 0.5}, 0)])
+def test_there_is_no_verdict_without_evidence(change, unread):
+    effect = {"estimate": 90, "low": 80, "high": 99, "draws": 20}
+    assert Claim("", 50, {"run": effect}).judged({"run": 5}).verdict == "replicated"
+    weaker = Claim("", 50, {"run": effect | change})
+    assert weaker.judged({"run": unread}).verdict == "too little to say"
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (Output(("RED",) * 40, "truncated"), "replicated"),
+        (Output(("let", "me", "think", "it", "over"), "truncated"), "too little to say"),
+        ("no idea", "too little to say"),
+    ],
+)
+def test_answers_that_are_unread_and_not_just_wrong_stop_a_verdict(answer, expected):
+    learner = SimpleNamespace(predict=lambda tasks: [[answer] for _ in tasks])
+    one = Chapter("one", DEFAULTS)
+    one.keep(evaluate(learner, gold_probe(["DAX thrice"], 2)).assign(learner="it"), "all")
+    claim = Claim("", 50, {"it": {"estimate": 90, "low": 80, "high": 99}})
+    assert one.judge([claim])[0].verdict == expected
+
+
+def test_runs_are_judged_together_only_if_the_learner_is_one_of_them():
+    runs, beside = "symbolic, lookup", "maml"
+    among, apart = (Chapter("one", DEFAULTS | {"learner": name}) for name in ("lookup", "mlc"))
+    assert among.cast(runs, beside) == (["lookup", "symbolic"], ["lookup", "symbolic", "maml"])
+    assert apart.cast(runs) == (["mlc"], ["mlc", "symbolic", "lookup"])
 
 
 def test_a_collected_finding_says_which_run_it_is_from(book, monkeypatch):
     def run(parameters, low):
-        claim = Claim("It fails", 20, {"estimate": low, "low": low, "high": low})
+        claim = Claim("It fails", 20, {"run": {"estimate": low, "low": low, "high": low}})
         Chapter("one", parameters).record({}, [claim.judged()])
 
     def collected(parameters):

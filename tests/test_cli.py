@@ -90,6 +90,9 @@ def test_a_cut_checkpoint_gets_one_line(cli, episode, kind, kept):
         ("train --out x --set steps=0", "from 1 up"),
         ("train --out x --set soap=maybe", "true or false"),
         ("train --out x --device abacus", "device 'abacus'"),
+        ("report --device abacus", "device 'abacus'"),
+        ("report --learner lookup --device cuda", "only a network's weights take a device"),
+        ("report --learner lookup --learner mlc --device abacus", "device 'abacus'"),
         ("export-checkpoint --learner lookup --out x.pt", "no weights"),
     ],
 )

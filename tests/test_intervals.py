@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from mlc_core.book.verdicts import verdict
+from scipy import stats
 
-from mlc_core.intervals import accuracy, bootstrap, permutation_test
+from mlc_core.intervals import accuracy, across_strings, bootstrap, effect, permutation_test
 
 
 def trials(correct, **columns):
@@ -44,3 +45,26 @@ def test_the_permutation_test_finds_a_planted_effect_and_is_quiet_without_one():
     assert p_value(0.25) < 0.01
     assert 0.02 < np.mean([p_value(0) < 0.05 for _ in range(600)]) < 0.09
     assert permutation_test(trials([True] * 1200, colour=colour), "colour") == 1
+
+
+def test_a_difference_that_never_varies_still_has_width():
+    table = pd.DataFrame({"before": [1] * 100, "after": [0] * 100, "same": [1] * 100})
+    whole = effect(table, lambda m: 100 * (m["before"] - m["after"]))
+    none = effect(table, lambda m: 100 * (m["before"] - m["same"]))
+    assert list(whole) == pytest.approx([100, 100 - 2 * 3.62, 100, 100], abs=0.01)
+    assert list(none) == pytest.approx([0, -3.62, 3.62, 100], abs=0.01)
+
+
+@pytest.mark.parametrize("chance", [0.005, 0.03, 0.06, 0.5, 0.97])
+def test_the_interval_covers_the_truth_near_the_edges_too(chance):
+    found = [accuracy(trials([True] * k + [False] * (60 - k))) for k in range(61)]
+    covering = [k for k, one in enumerate(found) if one["low"] <= 100 * chance <= one["high"]]
+    assert stats.binom.pmf(covering, 60, chance).sum() > 0.93
+
+
+def test_an_interval_about_strings_is_as_wide_as_the_strings_are_few():
+    table = pd.DataFrame([[True] * 25 + [False] * 75] * 1000)
+    margin = 196 * (0.25 * 0.75 / 100) ** 0.5
+    found = across_strings(table)
+    assert list(found) == pytest.approx([25, 25 - margin, 25 + margin, 1000], abs=1)
+    assert list(across_strings(table.T))[:3] == pytest.approx(list(found)[:3], abs=1.1)

@@ -159,6 +159,15 @@ def test_weights_carry_their_configuration_and_record(tmp_path):
     assert loaded.predict(TASKS[:1]) == MLC(model).predict(TASKS[:1])
 
 
+def test_weights_in_float16_are_half_the_size_and_run_in_float32(tmp_path):
+    model = Transformer(Config(encoder_layers=1, decoder_layers=1)).eval()
+    save_weights(model, {}, tmp_path / "full")
+    save_weights(model.half(), {}, tmp_path / "half")
+    assert (tmp_path / "half").stat().st_size < 0.51 * (tmp_path / "full").stat().st_size
+    loaded = load_learner(tmp_path / "half").model.state_dict()
+    torch.testing.assert_close(loaded, model.float().state_dict(), atol=0, rtol=0)
+
+
 def test_unusable_weights_are_refused_by_cause(tmp_path):
     path, model = tmp_path / "w.safetensors", MLC.load(weights_path("mlc")).model
     save_file({"w": torch.ones(1)}, path)

@@ -20,7 +20,7 @@ from mlc_core.book.chapter import RESULTS, Chapter
 pytestmark = pytest.mark.slow
 
 RELEASE = "0078d18"
-TRAIN = "train --set steps=6 batch=4 curriculum_steps=2 compile=false validation_episodes=1 --out"
+TRAIN = "train --prior few-four --set steps=6 batch=4 compile=false validation_episodes=1 --out"
 STORE = f"""
 import shutil
 from mlc_core.cli import main
@@ -47,7 +47,9 @@ DRAW = """
 from mlc_core import evaluate, load_learner, probes
 from mlc_core.prior import PRIORS
 
-cases = [case for prior in PRIORS for case in probes.validation_probe(2, 1, prior)]
+tenth = "few-four-tenth" if "few-four-tenth" in PRIORS else "few-four"
+priors = "geometric", "uniform", "no-four", tenth
+cases = [case for prior in priors for case in probes.validation_probe(2, 1, prior)]
 cases += probes.gold_probe(probes.fresh_strings(5, 1), 3, 1) + probes.repetition_probe([1, 9], 2, 1)
 print(cases, probes.label_pairs_probe(["DAX thrice"], 1, 1, "shuffled"))
 for name in "lookup", "mlc_core/weights/mlc.safetensors", "mlc_core/weights/maml.safetensors":
@@ -85,6 +87,15 @@ def stored(release):
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
     subprocess.run([sys.executable, "-c", STORE], cwd=release, env=environment, check=True)
     return release
+
+
+def execute(path, parameters):
+    namespace = {"__name__": "__main__"}
+    for cell in nbformat.read(path, 4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, namespace)
+            namespace |= parameters if "parameters" in cell.metadata.tags else {}
+    return namespace
 
 
 def defined_in(path):
@@ -139,11 +150,7 @@ def test_downloaded_notebooks_run_and_their_results_reach_the_ledger(
     monkeypatch.setattr("matplotlib.pyplot.show", lambda: sys.modules["matplotlib.pyplot"].close())
     assert DOWNLOADED.keys() == {path.stem for path in release.glob("notebooks/*.ipynb")}
     for name, parameters in DOWNLOADED.items():
-        namespace = {"__name__": "__main__"}
-        for cell in nbformat.read(release / f"notebooks/{name}.ipynb", 4).cells:
-            if cell.cell_type == "code":
-                exec(cell.source, namespace)
-                namespace |= parameters if "parameters" in cell.metadata.tags else {}
+        execute(release / f"notebooks/{name}.ipynb", parameters)
     old = Chapter("ledger", SMALL).results_of("ledger")["claims"]
     findings = Chapter("ledger", SMALL).findings_of("level-3")
     assert [f.verdict for f in findings] == [old[f.wording]["verdict"] for f in findings]
@@ -179,16 +186,26 @@ def test_a_downloaded_notebook_records_all_that_the_book_holds_it_to(release, na
         json.loads((folder / f"{name}.json").read_text())
         for folder in (release / "mlc_core/book/results", RESULTS)
     )
-    assert now["parameters"] == then["parameters"] and keys(now["results"]) <= keys(then["results"])
+    # With other parameters than today's book, it runs as a rerun, and is held to nothing.
+    assert now["parameters"] != then["parameters"] or keys(now["results"]) <= keys(then["results"])
+
+
+def test_a_downloaded_ledger_and_front_page_read_todays_book(release, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    claims = execute(release / "notebooks/ledger.ipynb", {})["claims"]
+    assert [row["verdict"] for row in claims.values()].count("not tested") == 1
+    assert execute(release / "notebooks/index.ipynb", {})["rows"]
 
 
 def test_an_unfinished_run_resumes_with_the_command_that_began_it(stored, cli):
     assert cli(*TRAIN.split(), stored / "stopped")[0] == 0
     resumed, unbroken = (
-        load_learner(stored / name / "geometric-0/weights.safetensors")
+        load_learner(stored / name / "few-four-0/weights.safetensors")
         for name in ("stopped", "unbroken")
     )
     assert [part["from_step"] for part in resumed.record["code"]] == [3]
+    assert resumed.record["prior"] == unbroken.record["prior"] == "few-four-tenth"
+    assert cli(*TRAIN.split(), stored / "unbroken")[0] == 0
     ours, theirs = ([point["loss"] for point in run.record["curve"]] for run in (resumed, unbroken))
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
 

@@ -21,6 +21,8 @@ jobs:
           python-version: "3.11"
           cache: pip
       - run: make html
+        env:
+          BOOK_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html

@@ -6,22 +6,30 @@ import json
 import math
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from mlc_core.book.claims import Finding
+from mlc_core.book import plots, stored
+from mlc_core.book.claims import TOLERANCE, Claim, Finding
 from mlc_core.book.released import findings_in_format_1
-from mlc_core.book.show import literal
+from mlc_core.book.show import literal, say
+from mlc_core.book.stored import RESULTS
 from mlc_core.errors import InputError
+from mlc_core.evaluation import evaluate_each
 from mlc_core.files import write_text
+from mlc_core.interface import FAILURES
+from mlc_core.language.episodes import Episode
+from mlc_core.language.gold import GOLD
+from mlc_core.language.language_files import read_language
+from mlc_core.learners.cache import load_cached
+from mlc_core.probes import Case
 
-FORMAT_VERSION = 2  # which adds a chapter's findings
-RESULTS = Path(__file__).parent / "results"
-TOLERANCE = 1.0  # a point, or one string: a near-tie can fall the other way on another processor
+KINDS = {str: "text", int: "a whole number", bool: "True or False"}
 
 
 @dataclass(frozen=True)
@@ -45,22 +53,55 @@ class Chapter:
         for key, value in self.parameters.items():
             least = -math.inf if key == "seed" else 1
             if type(value) is not kinds[key] or (type(value) is int and value < least):
-                wanted = "text" if kinds[key] is str else "a whole number"
                 bound = " from 1 up" if kinds[key] is int and key != "seed" else ""
-                raise InputError(f"the parameter {key} must be {wanted}{bound}, not {value!r}")
-        book = _read(RESULTS / f"{name}.json")
+                wanted = KINDS[kinds[key]] + bound
+                raise InputError(f"the parameter {key} must be {wanted}, not {value!r}")
+        language = _language(self.parameters)
+        self.language = GOLD if language == "gold" else read_language(language)
+        self.book = stored.read(RESULTS / f"{name}.json")
         self.updating = os.environ.get("MLC_UPDATE_RESULTS") == "1"
-        self.is_book = self.updating or book.get("parameters") == self.parameters
-        self.book = book
+        self.is_book = self.updating or self.book.get("parameters") == self.parameters
+        self.load = cache(load_cached)
+        self.trials: list[pd.DataFrame] = []
+        plots.SHOWN.clear()
+
+    def cast(self, runs: str, beside: str = "") -> tuple[list[str], list[str]]:
+        """The networks on which claims are judged, and all that are shown. The learner is first.
+
+        `runs` are judged together only if the learner is one of them.
+        """
+        learner, named = self.parameters["learner"], listed(runs)
+        if self.parameters.get("quick"):
+            named, beside = [learner], ""
+        shown = list(dict.fromkeys([learner, *named, *(listed(beside) if beside.strip() else [])]))
+        for name in shown:
+            self.load(name)  # so that a wrong name stops the run now
+        return [n for n in shown if n in named] if learner in named else [learner], shown
+
+    def ask(
+        self, names: str | Iterable[str], probe: Sequence[Case | Episode], section: str
+    ) -> pd.DataFrame:
+        """`evaluate` for each learner, in one table. A rerun saves it, as that `section`."""
+        names = [names] if isinstance(names, str) else names
+        return self.keep(evaluate_each({name: self.load(name) for name in names}, probe), section)
+
+    def keep(self, trials: pd.DataFrame, section: str) -> pd.DataFrame:
+        self.trials.append(trials.assign(section=section))
+        return trials
+
+    def judge(self, claims: Iterable[Claim]) -> list[Finding]:
+        """A network is judged only if most of its answers in this chapter could be read."""
+        unread = _unread(pd.concat(self.trials, ignore_index=True)) if self.trials else {}
+        return [claim.judged(unread, published=self.language == GOLD) for claim in claims]
 
     def record(self, results: Mapping[str, Any], findings: Sequence[Finding] | None = None) -> None:
         """With the book's parameters, fails unless the results are the book's. Else saves them."""
-        stored: dict[str, Any] = {"version": 1, "parameters": self.parameters, "results": results}
+        ours: dict[str, Any] = {"version": 1, "parameters": self.parameters, "results": results}
         if findings is not None:
-            stored |= {"version": FORMAT_VERSION, "findings": list(map(asdict, findings))}
-        stored = json.loads(json.dumps(stored, default=_plain))
+            ours |= {"version": stored.FORMAT_VERSION, "findings": list(map(asdict, findings))}
+        text = stored.as_json(ours)
         if self.is_book and not self.updating:
-            if differences := self._unlike_the_book(stored):
+            if differences := self._unlike_the_book(json.loads(text)):
                 examples = "; ".join(differences[:5])
                 raise AssertionError(
                     f"{len(differences)} results differ from the book's: {examples}."
@@ -68,30 +109,35 @@ class Chapter:
                     " clone. A downloaded notebook needs the mlc_core of its own edition."
                 )
             return
-        folder = RESULTS if self.updating else self._rerun_folder()
-        write_text(folder / f"{self.name}.json", json.dumps(stored, indent=1) + "\n")
+        write_text((RESULTS if self.updating else self._rerun_folder()) / f"{self.name}.json", text)
+        if not self.updating and (self.trials or plots.SHOWN):
+            made_with = {"parameters": self.parameters, "files": self._checksums()}
+            folder = stored.take_away(self.name, made_with, self.trials, plots.SHOWN)
+            say(f"This rerun's trials and figures are in {literal(folder)}.")
 
-    def _unlike_the_book(self, stored: dict[str, Any]) -> list[str]:
-        differences = _differences(stored["results"], self.book["results"], self.name)
-        if "findings" in stored:
+    def _unlike_the_book(self, run: dict[str, Any]) -> list[str]:
+        found = stored.differences(run["results"], self.book["results"], self.name, TOLERANCE)
+        if "findings" in run:
             ours, theirs = (
-                {f["wording"]: f for f in s.get("findings", [])} for s in (stored, self.book)
+                {f["wording"]: f for f in s.get("findings", [])} for s in (run, self.book)
             )
-            differences += _differences(ours, theirs, self.name)
-        return differences
+            found += stored.differences(ours, theirs, self.name, TOLERANCE)
+        return found
 
     def run_of(self, name: str) -> Run | None:
-        """Another chapter's run with this learner and seed: a rerun if there is one."""
-        book = _read(RESULTS / f"{name}.json")
-        rerun = {} if self.is_book else _read(self._rerun_folder() / f"{name}.json")
-        stored = rerun or book
-        settings = stored.get("parameters", {})
+        """Another chapter's run with this learner, seed and language: a rerun if there is one."""
+        book = stored.read(RESULTS / f"{name}.json")
+        rerun = {} if self.is_book else stored.read(self._rerun_folder() / f"{name}.json")
+        run = rerun or book
+        settings = run.get("parameters", {})
         if any(settings.get(key) != self.parameters[key] for key in ("learner", "seed")):
+            return None
+        if _language(settings) != _language(self.parameters):
             return None
         origin = (
             _describe_rerun(settings, book.get("parameters", {})) if rerun else "the book's run"
         )
-        return Run(stored["results"], _findings(name, stored), origin, is_book=not rerun)
+        return Run(run["results"], _findings(name, run), origin, is_book=not rerun)
 
     def results_of(self, name: str) -> dict[str, Any]:
         run = self.run_of(name)
@@ -106,29 +152,51 @@ class Chapter:
                 for f in run.findings
             ]
         why = f"run {name} with this learner and seed"
-        asked = _findings(name, _read(RESULTS / f"{name}.json"))
-        return [
-            Finding(f.wording, f.theirs, None, "not tested", why_untested=why, source="no run")
-            for f in asked
-        ]
+        asked = _findings(name, stored.read(RESULTS / f"{name}.json"))
+        untested: dict[str, Any] = {"ours": None, "runs": {}, "verdict": "not tested"}
+        return [replace(f, **untested, why_untested=why, source="no run") for f in asked]
+
+    def _checksums(self) -> dict[str, str]:
+        """Of the files that parameters name: new weights at an old path are another learner."""
+        texts = [value for value in self.parameters.values() if isinstance(value, str)]
+        names = [name.strip() for text in texts for name in (text, *text.split(","))]
+        return {
+            name: hashlib.sha256(path.read_bytes()).hexdigest()[:8]
+            for name in names
+            if os.path.isfile(path := Path(name).expanduser())
+        }
 
     def _rerun_folder(self) -> Path:
-        learner = self.parameters["learner"]
-        name, path = re.sub(r"[^\w.-]+", "_", learner)[-60:], Path(learner).expanduser()
-        if path.is_file():  # new weights at an old path are another learner
-            name += "-" + hashlib.sha256(path.read_bytes()).hexdigest()[:8]
+        def short(name: str) -> str:
+            checksum = self._checksums().get(name)
+            return re.sub(r"[^\w.-]+", "_", name)[-60:] + (f"-{checksum}" if checksum else "")
+
+        language = _language(self.parameters)
+        name = short(self.parameters["learner"]) + (language != "gold") * f"-on-{short(language)}"
         return Path("reruns", "results", f"{name}-seed{self.parameters['seed']}")
 
 
-def _findings(name: str, stored: Mapping[str, Any]) -> list[Finding]:
-    if "findings" not in stored:
-        return findings_in_format_1(name, stored["results"])
-    return [Finding(**finding) for finding in stored["findings"]]
+def _language(parameters: Mapping[str, Any]) -> str:
+    return parameters.get("language", "gold")
+
+
+def _unread(trials: pd.DataFrame) -> dict[str, float]:
+    """In percent, by learner. A row of colours that ran on past the right length is just wrong."""
+    prediction, target = (trials[column].fillna("") for column in ("prediction", "target"))
+    ran_on = ~prediction.str.startswith('"') & (prediction.str.count(" ") > target.str.count(" "))
+    unread = trials["status"].isin(FAILURES) & ~ran_on
+    return (100 * unread.groupby(trials["learner"]).mean()).to_dict()
+
+
+def _findings(name: str, run: Mapping[str, Any]) -> list[Finding]:
+    if "findings" not in run:
+        return findings_in_format_1(name, run["results"])
+    return [Finding(**finding) for finding in run["findings"]]
 
 
 def _describe_rerun(settings: Mapping[str, Any], books: Mapping[str, Any]) -> str:
     changed = {key: value for key, value in settings.items() if value != books.get(key)}
-    smaller = any(
+    smaller = "quick" in changed or any(
         key.endswith("draws") and value < books.get(key, 0) for key, value in changed.items()
     )
     changes = ", ".join(literal(f"{key}={value}") for key, value in changed.items())
@@ -143,44 +211,8 @@ def listed(networks: str) -> list[str]:
     return names
 
 
-def stored_measurement(name: str) -> dict[str, Any]:
-    """What a benchmark last stored. The book shows these, since a build never trains."""
-    return _read(RESULTS / f"{name}.json")["results"]
-
-
-def store_measurement(name: str, results: Mapping[str, Any]) -> None:
-    stored = {"version": 1, "results": results}
-    write_text(RESULTS / f"{name}.json", json.dumps(stored, indent=1, default=_plain) + "\n")
-
-
 def _injected(namespace: Mapping[str, Any]) -> list[str]:
     """The names that papermill has set. It only warns about one that the notebook doesn't have."""
     cells = [cell for cell in namespace.get("In", ()) if cell.startswith("# Parameters\n")]
     nodes = [node for cell in cells for node in ast.walk(ast.parse(cell))]
     return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-
-
-def _read(path: Path) -> dict[str, Any]:
-    if not path.exists():
-        return {}
-    stored = json.loads(path.read_text(encoding="utf-8"))
-    if stored["version"] > FORMAT_VERSION:
-        raise InputError(f"{path}: format {stored['version']} needs a newer mlc_core")
-    return stored
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, pd.Series):
-        return {str(key): round(float(number), 4) for key, number in value.dropna().items()}
-    return value.item()  # a numpy scalar
-
-
-def _differences(found: Any, expected: Any, name: str) -> list[str]:
-    if isinstance(found, dict) and isinstance(expected, dict):
-        # By the book's keys: a notebook of an earlier edition may record more.
-        return [
-            d for k, v in expected.items() for d in _differences(found.get(k), v, f"{name}/{k}")
-        ]
-    numbers = type(found) in (int, float) and type(expected) in (int, float)
-    same = abs(found - expected) <= TOLERANCE if numbers else found == expected
-    return [] if same else [f"{name} is {found}, not {expected}"]

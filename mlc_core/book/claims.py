@@ -1,12 +1,19 @@
-"""A claim of the paper, as the chapter that tests it defines it, and what was found."""
+"""A claim of the paper, as the chapter that tests it defines it, and how it is judged."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlc_core.reporting.competence import MOST_UNREAD
 
 NEGLIGIBLE = 1.0  # points, or strings
 DESCRIBED = 50.0  # the size taken for an effect that the paper draws but gives no number for
+FEWEST_DRAWS = 20
+TOLERANCE = 1.0  # a point, or one string: a near-tie can fall the other way on another processor
+TOO_LITTLE = "too little to say"
 
-Estimate = Mapping[str, float]  # estimate, low and high
+Estimate = Mapping[str, float]  # estimate, low and high, and perhaps draws
 
 
 def verdict(effect: Estimate, published: float = DESCRIBED) -> str:
@@ -21,29 +28,71 @@ class Finding:
 
     wording: str
     theirs: str
-    ours: Estimate | None
+    ours: Estimate | None  # the first run's
     verdict: str
     network: str = ""  # whose effect it is, if not the chapter's learner's
     why_untested: str = ""
     source: str = ""  # which chapter and run, once the ledger has collected it
+    runs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # estimates and verdicts
+    figure: str = ""  # a link to what supports it
+    main: bool = True  # else it stands under the last main one
+    tolerance: float = TOLERANCE
 
 
 @dataclass(frozen=True)
 class Claim:
     wording: str
     theirs: float | str  # the paper's figure, or what it has in place of one
-    effect: Estimate | None  # would be zero if the claim were false; None if it was not tested
+    effects: Mapping[str, Estimate]  # by training run. Each would be zero if the claim were false
+    figure: str = ""
+    main: bool = True
     rule: Callable[[Estimate, float], str] = verdict
     lower_bound: bool = False  # whether their figure is only that
     network: str = ""
     why_untested: str = ""
+    tolerance: float = TOLERANCE
 
-    def judged(self) -> Finding:
+    def judged(self, unread: Mapping[str, float] | None = None, published: bool = True) -> Finding:
+        """`unread` is in percent, by run. Unless `published`, there is no figure to replicate."""
+        runs = {
+            name: _rounded(effect)
+            | {"verdict": self._outcome(effect, (unread or {}).get(name, 0), published)}
+            for name, effect in self.effects.items()
+        }
+        return Finding(
+            self.wording,
+            self._theirs() if published else "",
+            next(map(_rounded, self.effects.values()), None),
+            _together([run["verdict"] for run in runs.values()]),
+            self.network if runs else "",
+            "" if runs else self.why_untested,
+            runs=runs,
+            figure=self.figure,
+            main=self.main,
+            tolerance=self.tolerance,
+        )
+
+    def _theirs(self) -> str:
         if isinstance(self.theirs, str):
-            size, theirs = DESCRIBED, self.theirs
-        else:
-            size, theirs = self.theirs, "at least " * self.lower_bound + f"{self.theirs:.1f}"
-        if self.effect is None:
-            return Finding(self.wording, theirs, None, "not tested", "", self.why_untested)
-        ours = {key: round(float(self.effect[key]), 4) for key in ("estimate", "low", "high")}
-        return Finding(self.wording, theirs, ours, self.rule(ours, size), self.network)
+            return self.theirs
+        return "at least " * self.lower_bound + f"{self.theirs:.1f}"
+
+    def _outcome(self, effect: Estimate, unread: float, published: bool) -> str:
+        size = DESCRIBED if isinstance(self.theirs, str) else self.theirs
+        if effect.get("draws", FEWEST_DRAWS) < FEWEST_DRAWS or unread > MOST_UNREAD:
+            return TOO_LITTLE
+        if effect["low"] <= NEGLIGIBLE and effect["estimate"] >= size / 2:
+            return TOO_LITTLE  # a large effect, which may yet be none
+        outcome = self.rule(effect, size)
+        return outcome if published else "not found" if outcome == "not replicated" else "found"
+
+
+def _rounded(effect: Estimate) -> dict[str, Any]:
+    return {key: round(float(effect[key]), 4) for key in ("estimate", "low", "high")}
+
+
+def _together(verdicts: list[str]) -> str:
+    counts = Counter(verdicts)
+    if len(counts) < 2:
+        return next(iter(counts), "not tested")
+    return "runs disagree: " + ", ".join(f"{v} in {count}" for v, count in counts.most_common())

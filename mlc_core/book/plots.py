@@ -1,47 +1,60 @@
 """The book's one style of plot: axes for seaborn to draw on, and its colours and intervals."""
 
+import textwrap
+from collections.abc import Iterable
 from itertools import chain, cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from mlc_core.intervals import accuracy
 
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#777777"  # safe for colour blindness
-CONTROLS = {"symbolic": (GREEN, "^"), "lookup": (GREY, "v")}
-OTHER_RUNS = ("#56b4e9", "s"), ("#cc79a7", "D"), ("#e69f00", "P")
+CONTROLS = {"symbolic": (GREEN, "^"), "lookup": (GREY, "v"), "people": (ORANGE, "X")}
+OTHER_RUNS = ("#56b4e9", "s"), ("#cc79a7", "D"), ("#e69f00", "P"), ("#000000", "*")
 _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 11,
-    "figure.dpi": 120,
+    "figure.dpi": 150,
+    "font.size": 10.5,
     "figure.facecolor": "white",  # legible on a dark page too
     "legend.frameon": False,
     "text.parse_math": False,  # a learner's name may hold a dollar sign
 }
+SHOWN: list[Figure] = []  # by the chapter that is running, for a rerun to save
 
 
 def panels(count: int, xlabel: str, ylabel: str, height: float = 3.3) -> list[Axes]:
-    """Axes side by side. Four make a square, to stay legible on a phone."""
+    """Axes one above another, or four in a square. All are narrow, to stay legible on a phone."""
     plt.rcParams.update(_STYLE)
-    rows, size = (2, (7.2, 1.6 * height)) if count == 4 else (1, (7.2, height))
+    rows = 2 if count == 4 else count
     figure, axes = plt.subplots(
-        rows, count // rows, figsize=size, sharey=True, squeeze=False, layout="constrained"
+        rows,
+        count // rows,
+        figsize=(5, height * (0.4 + 0.6 * rows)),
+        sharey=True,
+        squeeze=False,
+        layout="constrained",
     )
-    figure.supxlabel(xlabel, fontsize=10)
+    if xlabel:
+        figure.supxlabel(xlabel, fontsize=11)
     for panel in axes.flat:  # seaborn would fill an empty label with a column's name
         panel.set(xlabel=" ", ylabel=ylabel if panel in axes[:, 0] else " ")
+        panel.xaxis.label.set_visible(not xlabel)
         if ylabel.startswith("%"):
             panel.set_ylim(-4, 104)
     return list(axes.flat)
 
 
-def as_accuracy(trials: pd.DataFrame) -> dict[str, Any]:
+def as_accuracy(trials: pd.DataFrame, among: Iterable[str] = ()) -> dict[str, Any]:
     """Arguments that make seaborn draw `correct` in percent, with the intervals of the tables.
 
-    Its own would resample queries, as if those of one episode were independent.
+    Its own would resample queries, as if those of one episode were independent. Learners have
+    their colours in the order of `among`, and then of the trials.
     """
     outcomes = trials[["episode", "correct"]]
 
@@ -52,7 +65,7 @@ def as_accuracy(trials: pd.DataFrame) -> dict[str, Any]:
         found = accuracy(outcomes.loc[correct.index])
         return min(found["low"], percent(correct)), max(found["high"], percent(correct))
 
-    palette = {name: colour for name, (colour, _) in _looks(trials).items()}
+    palette = {name: colour for name, (colour, _) in _looks(trials, among).items()}
     return {"estimator": percent, "errorbar": interval, "palette": palette}
 
 
@@ -71,12 +84,22 @@ def as_curves(trials: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _looks(trials: pd.DataFrame) -> dict[str, tuple[str, str]]:
+def _looks(trials: pd.DataFrame, among: Iterable[str] = ()) -> dict[str, tuple[str, str]]:
     networks = chain([(BLUE, "o")], cycle(OTHER_RUNS))
-    return {name: CONTROLS.get(name) or next(networks) for name in trials["learner"].unique()}
+    names = dict.fromkeys([*among, *trials["learner"].unique()])
+    return {name: CONTROLS.get(name) or next(networks) for name in names}
 
 
-def finish(axes: Axes) -> None:
+def short(name: str) -> str:
+    """A learner's name may be a long path."""
+    return name if len(name) < 27 else f"...{name[-24:]}"
+
+
+def wrapped(string: str) -> str:
+    return textwrap.fill(string, 22)
+
+
+def finish(axes: Axes, legend: bool = True) -> None:
     """Shows the figure, with the legend of these axes above it."""
     handles, labels = axes.get_legend_handles_labels()
     if not handles and (own := axes.get_legend()):
@@ -84,7 +107,7 @@ def finish(axes: Axes) -> None:
         labels = [text.get_text() for text in own.texts]
     for panel in axes.figure.axes:
         panel.legend_ = None
-    if handles:
-        short = [label if len(label) < 30 else f"...{label[-27:]}" for label in labels]
-        axes.figure.legend(handles, short, loc="outside upper center", ncols=3)
+    if handles and legend:
+        axes.figure.legend(handles, list(map(short, labels)), loc="outside upper center", ncols=2)
+    SHOWN.append(plt.gcf())
     plt.show()

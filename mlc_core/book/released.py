@@ -50,13 +50,14 @@ def findings_in_format_1(chapter: str, results: Mapping[str, Any]) -> list[Findi
         ]
     findings = []
     for wording, theirs, key in _CLAIMS.get(chapter, []):
-        claim = Claim(wording, theirs, results.get(key), lower_bound=key == "changes")
+        effects = {"": results[key]} if key in results else {}
+        claim = Claim(wording, theirs, effects, lower_bound=key == "changes")
         if key in ("no-four", "uniform"):
             claim = replace(
                 claim, network=f"its {key} network", why_untested="no network for that prior"
             )
         if key in ("colour gap", "yellow gap") and not results["paper's string"]:
-            claim = replace(claim, effect=None, why_untested="run on another string")
+            claim = replace(claim, effects={}, why_untested="run on another string")
         if key == "colour gap" and not results["colour matters"]:
             claim = replace(claim, rule=lambda *_: "not replicated")
         findings.append(claim.judged())

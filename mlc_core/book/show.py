@@ -11,6 +11,7 @@ from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
 from mlc_core.book.claims import Finding
+from mlc_core.book.plots import SHOWN
 from mlc_core.language.episodes import Example
 from mlc_core.reporting.competence import COMPETENT, is_competent
 
@@ -50,8 +51,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     display(Markdown(markdown_table(header, rows)))
 
 
-def intervals(scores: pd.DataFrame, unit: str = "%") -> pd.Series:
-    """`interval` for each row, such as those of `accuracy_by`."""
+def intervals(scores: pd.DataFrame | Mapping[str, pd.Series], unit: str = "%") -> pd.Series:
+    """`interval` for each row, such as those of `accuracy_by`, or for each name."""
+    scores = scores if isinstance(scores, pd.DataFrame) else pd.DataFrame(scores).T
     return scores.apply(interval, axis=1, unit=unit)
 
 
@@ -83,19 +85,22 @@ def _capital(heading: object) -> str:
 
 def verdicts(findings: Sequence[Finding], sources: bool = False) -> None:
     columns = 5 if sources else 4
-    rows = [
-        (
-            f.wording,
-            f.theirs,
-            interval(f.ours, "") if f.ours else f.why_untested,
-            f"**{f.verdict}**",
-            f.source,
-        )
-        for f in findings
-    ]
-    table(
-        ["Goodale and Mascarenhas's claim", "Theirs", "Ours", "Verdict", "From"][:columns],
-        [row[:columns] for row in rows],
+    rows = [(*verdict_row(finding), finding.source) for finding in findings]
+    table(["Claim", "Theirs", "Ours", "Verdict", "From"][:columns], [r[:columns] for r in rows])
+
+
+def verdict_row(finding: Finding) -> tuple[str, str, str, str]:
+    ours = interval(finding.ours, "") if finding.ours else finding.why_untested
+    if finding.runs and "" not in finding.runs:
+        ours = "<br>".join(f"{literal(name)} {interval(e, '')}" for name, e in finding.runs.items())
+    wording, outcome = f"↳ {finding.wording}", finding.verdict
+    if finding.main:
+        wording, outcome = f"**{finding.wording}**", f"**{outcome}**"
+    return (
+        wording,
+        finding.theirs,
+        ours,
+        f"[{outcome}]({finding.figure})" if finding.figure else outcome,
     )
 
 
@@ -113,6 +118,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
 
 
 def picture(figure: Figure) -> None:
+    SHOWN.append(figure)
     image = io.BytesIO()
     figure.savefig(image, format="png")
     display(Image(image.getvalue()))

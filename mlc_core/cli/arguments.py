@@ -69,7 +69,12 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="N",
         help=f"the longest reply of a language model; {MAX_NEW_TOKENS} by default",
     )
+    placed = _Parser(add_help=False)
+    placed.add_argument("--device", default="cpu", help="cpu (default), cuda, cuda:1, ...")
     suite = _Parser(add_help=False)
+    suite.add_argument(
+        "--language", type=Path, metavar="FILE", help="an episode file, in place of the gold one"
+    )
     suite.add_argument("--seed", type=int, default=0)
     size = suite.add_mutually_exclusive_group()
     size.add_argument("--size", type=_count, default=DEFAULT_SIZE, help="label assignments")
@@ -77,7 +82,7 @@ def make_parser() -> argparse.ArgumentParser:
         "--full", dest="size", action="store_const", const="full", help="the paper's protocol"
     )
 
-    predict = sub.add_parser("predict", parents=[prompted], help="answer episode files")
+    predict = sub.add_parser("predict", parents=[prompted, placed], help="answer episode files")
     predict.add_argument("--learner", default="mlc", help=learners)
     predict.add_argument("--jsonl", action="store_true", help="print one JSON object a query")
     predict.add_argument("files", nargs="+", metavar="FILE")
@@ -94,12 +99,11 @@ def make_parser() -> argparse.ArgumentParser:
     sample.add_argument("--seed", type=int, default=0)
     sample.set_defaults(run=commands.sample)
 
-    train = sub.add_parser("train", help="train from scratch, or resume")
+    train = sub.add_parser("train", parents=[placed], help="train from scratch, or resume")
     train.add_argument("--out", type=Path, required=True, help="a run goes in OUT/PRIOR-SEED")
     train.add_argument("--prior", nargs="+", default=["geometric"], help=priors)
     train.add_argument("--seed", type=int, nargs="+", default=[0])
-    train.add_argument("--recipe", choices=RECIPES, default="fast")
-    train.add_argument("--device", default="cpu", help="cpu (default), cuda, cuda:1, ...")
+    train.add_argument("--recipe", choices=RECIPES, help="answers by default")
     train.add_argument(
         "--set", nargs="+", action="extend", default=[], metavar="K=V", help="such as width=64"
     )
@@ -117,7 +121,7 @@ def make_parser() -> argparse.ArgumentParser:
     export.add_argument("--force", action="store_true", help="replace a different file")
     export.set_defaults(run=commands.export_checkpoint)
 
-    report = sub.add_parser("report", parents=[prompted, suite], help="make a report card")
+    report = sub.add_parser("report", parents=[prompted, suite, placed], help="make a report card")
     report.add_argument("--learner", action="append", help=f"{learners}. Repeat it to compare")
     report.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in reports/")
     report.add_argument("--restart", action="store_true", help="discard the answers saved there")

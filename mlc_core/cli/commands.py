@@ -27,13 +27,13 @@ from mlc_core.reporting.folder import claim_for_scores, folder_name
 from mlc_core.reporting.report import compare
 from mlc_core.reporting.report import report as make_card
 from mlc_core.reporting.suite import Suite
-from mlc_core.training.recipes import SIZES, make_recipe
+from mlc_core.training.recipes import SIZES, default_recipe, make_recipe
 
 
 def predict(args: argparse.Namespace) -> int:
     cases = [Case(read_episode(file), {"file": file}) for file in args.files]
     previous, scores = None, []
-    learner = load_learner(args.learner, _prompt(args), args.max_new_tokens)
+    learner = load_learner(args.learner, _prompt(args), args.max_new_tokens, args.device)
     for file, case in zip(args.files, cases, strict=True):
         if advice := hasattr(learner, "lacks") and learner.lacks(case.episode):
             print(f"mlc-core: {file}: {advice}", file=sys.stderr)
@@ -82,8 +82,6 @@ def sample(args: argparse.Namespace) -> int:
 
 
 def train(args: argparse.Namespace) -> int:
-    sizes = [change for change in args.set if change.partition("=")[0] in SIZES]
-    recipe = make_recipe(args.recipe, [change for change in args.set if change not in sizes])
     priors: dict[str, Prior | str] = {}
     for name in args.prior:
         prior = find_prior(name)
@@ -92,11 +90,15 @@ def train(args: argparse.Namespace) -> int:
     from mlc_core.training import run
     from mlc_core.training.sizes import make_config
 
+    folders = {
+        args.out / f"{n}-{seed}": (priors[n], seed) for n, seed in product(priors, args.seed)
+    }
+    sizes = [change for change in args.set if change.partition("=")[0] in SIZES]
+    changes = [change for change in args.set if change not in sizes]
+    begun = (r.get("recipe", {}).get("name") for r in map(run.stored_run, folders) if r)
+    recipe = make_recipe(args.recipe or default_recipe(changes, begun), changes)
     config = make_config(recipe.name, sizes)
-    runs = [
-        (args.out / f"{name}-{seed}", recipe, priors[name], seed, args.device, config)
-        for name, seed in product(priors, dict.fromkeys(args.seed))
-    ]
+    runs = [(folder, recipe, *drawn, args.device, config) for folder, drawn in folders.items()]
     if args.slurm is None:
         for arguments in runs:
             print(run.train(*arguments), flush=True)
@@ -130,9 +132,11 @@ def report(args: argparse.Namespace) -> int:
         print(_prompt(args) or PROMPT)
         return 0
     names = list(dict.fromkeys(args.learner or ["mlc"]))
-    out = args.out or _report_folder(f"{'-and-'.join(names)}-seed{args.seed}-size{args.size}")
+    subject = "-and-".join(names) + (f"-on-{args.language.stem}" if args.language else "")
+    out = args.out or _report_folder(f"{subject}-seed{args.seed}-size{args.size}")
     settings = {"seed": args.seed, "size": args.size, "restart": args.restart}
     settings |= {"prompt": _prompt(args), "max_new_tokens": args.max_new_tokens}
+    settings |= {"language": args.language, "device": args.device}
     if len(names) == 1:
         print(make_card(names[0], out=out, **settings))
     else:
@@ -142,7 +146,7 @@ def report(args: argparse.Namespace) -> int:
 
 
 def export_tasks(args: argparse.Namespace) -> int:
-    suite = Suite(args.seed, args.size)
+    suite = Suite.of(args.seed, args.size, args.language)
     write_tasks(suite, args.out)
     queries = sum(len(case.episode.queries) for case in suite.cases.values())
     print(f"wrote {len(suite.cases):,} tasks, with {queries:,} queries, to {args.out}")

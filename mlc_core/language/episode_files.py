@@ -38,7 +38,7 @@ def write_episode(episode: Episode, path: str | Path) -> None:
 
 def read_episode(path: str | Path) -> Episode:
     """A *GRAMMAR* section that holds no grammar of ours is left out; `check_episode` says why."""
-    episode, sections = _read(Path(path))
+    episode, sections = _read(read_text(Path(path)), Path(path))
     with suppress(InputError):
         return replace(episode, grammar=_parse_grammar(Path(path), sections, episode))
     return episode
@@ -46,8 +46,13 @@ def read_episode(path: str | Path) -> Episode:
 
 def check_episode(path: str | Path) -> list[str]:
     """A message, with file and line, for each example that the file's grammar doesn't yield."""
-    episode, sections = _read(Path(path))
-    grammar = _parse_grammar(Path(path), sections, episode)
+    return parse_and_check(read_text(Path(path)), Path(path))[1]
+
+
+def parse_and_check(text: str, path: Path) -> tuple[Episode, list[str]]:
+    """The episode with its grammar, and `check_episode`'s messages. `path` is for those."""
+    episode, sections = _read(text, path)
+    grammar = _parse_grammar(path, sections, episode)
     numbers = [number for number, _ in sections["SUPPORT"] + sections["QUERY"]]
     problems = []
     for number, example in zip(numbers, episode.study + episode.queries, strict=True):
@@ -59,7 +64,7 @@ def check_episode(path: str | Path) -> list[str]:
         if example.output and example.output != meaning:
             words, given, right = map(" ".join, (example.input, example.output, meaning))
             problems.append(f"{path}:{number}: the grammar reads {words!r} as {right}, not {given}")
-    return problems
+    return replace(episode, grammar=grammar), problems
 
 
 @contextmanager
@@ -70,9 +75,9 @@ def _at(path: Path, number: int) -> Iterator[None]:
         raise InputError(f"{path}:{number}: {error}") from None
 
 
-def _read(path: Path) -> tuple[Episode, dict[str, _Lines]]:
+def _read(text: str, path: Path) -> tuple[Episode, dict[str, _Lines]]:
     """The examples, without the grammar."""
-    sections = _split(path)
+    sections = _split(text, path)
     if "SUPPORT" not in sections:
         raise InputError(f"{path}: no examples under a *SUPPORT* heading")
     if not sections.get("QUERY"):
@@ -95,10 +100,10 @@ def _word(typed: str, colours: set[str]) -> str:
     return typed if typed == "DAX" and typed in colours else typed.lower()
 
 
-def _split(path: Path) -> dict[str, _Lines]:
+def _split(text: str, path: Path) -> dict[str, _Lines]:
     sections: dict[str, _Lines] = {}
     current = None
-    for number, raw in enumerate(read_text(path).split("\n"), 1):
+    for number, raw in enumerate(text.split("\n"), 1):
         line = clean_line(raw)
         heading = _HEADING.fullmatch(line)
         name = heading[1].upper() if heading else ""

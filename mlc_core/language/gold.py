@@ -40,6 +40,10 @@ QUERIES = (
     "DAX surround DAX after DAX thrice",
     "DAX surround 3 after 1 thrice",
 )
+NO_REPEATER = (
+    "Level 3 doesn't apply: it needs a function word of one argument, used in a study example and"
+    " in a query, whose examples stay under 40 discs when it repeats 12 times"
+)
 
 
 @dataclass(frozen=True)
@@ -50,20 +54,27 @@ class Language:
     study: tuple[str, ...]
     queries: tuple[str, ...]
     held_out: str  # the content word whose labels Levels 1 and 2 go through
-    repeater: str  # the function word whose rule Level 3 varies
+    repeater: str | None  # the function word whose rule Level 3 varies, if one will do
 
     def __post_init__(self) -> None:
         if self.held_out not in self.grammar.colour_of:
             raise InputError(f"the held-out word {self.held_out!r} is not a content word")
-        if not any(r.word == self.repeater and len(r.kinds) == 1 for r in self.grammar.rules):
+        if self.repeater not in (None, *(r.word for r in self.grammar.rules if len(r.kinds) == 1)):
             raise InputError(f"the repeater {self.repeater!r} has no rule of one argument")
 
     @property
     def held_out_colour(self) -> str:
         return self.grammar.colour_of[self.held_out]
 
+    @property
+    def varied_word(self) -> str:
+        """The word whose labels Levels 1 and 2 go through, beside the held-out one's."""
+        return self.repeater or next(rule.word for rule in self.grammar.rules)
+
     def repeating(self, n: int) -> "Language":
         """The same, but that the repeater gives its argument n times."""
+        if self.repeater is None:
+            raise InputError(NO_REPEATER)
         if n < 1:
             raise InputError(f"{self.repeater} repeats its argument at least once, not {n} times")
         rules = tuple(

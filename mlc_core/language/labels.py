@@ -27,7 +27,7 @@ def all_label_pairs(rng: Random, draws: int, language: Language = GOLD) -> list[
 
     Each comes `draws` times, with the other labels drawn afresh.
     """
-    varied = language.repeater, language.held_out
+    varied = language.varied_word, language.held_out
     return [
         _complete(
             rng, language, dict(zip(varied, pair, strict=True)), {language.held_out_colour: colour}

@@ -13,6 +13,7 @@ from mlc_core.language.episodes import Episode, Example, Task
 from mlc_core.language.grammar import Symbols
 from mlc_core.learners.maml import MAML
 from mlc_core.models.decoding import decode
+from mlc_core.models.hardware import check_device
 from mlc_core.models.original_format import load_original
 from mlc_core.models.tokens import SPECIAL, flatten, pad
 from mlc_core.models.transformer import Transformer
@@ -88,20 +89,21 @@ class MLC:
                 if known.issuperset(query):
                     slots.append((row, column))
                     sources.append([index[word] for word in query] + study)
-        for (row, column), tokens in zip(
-            slots, decode(self.model, sources, self.limit), strict=True
-        ):
+        for (row, column), tokens in zip(slots, self.write(sources), strict=True):
             symbols = tuple(config.target_symbols[token] for token in tokens)
             finished = symbols[-1] == "EOS"
             row[column] = Output(symbols[:-1]) if finished else Output(symbols, "truncated")
         return outputs
 
+    def write(self, sources: list[list[int]]) -> list[list[int]]:
+        return decode(self.model, sources, self.limit)
 
-def load_network(path: Path) -> MLC | MAML:
+
+def load_network(path: Path, device: str = "cpu") -> MLC | MAML:
     """The learner in a file of ours, or in one of Lake and Baroni's checkpoints."""
     with path.open("rb") as file:
         is_safetensors = file.read(9)[8:] == b"{"  # a length, then JSON
-    if not is_safetensors:
-        return MLC(load_original(path))
-    model, record = load_weights(path)
+    check_device(device)
+    model, record = load_weights(path) if is_safetensors else (load_original(path), {})
+    model.to(device)
     return MLC(model, record) if isinstance(model, Transformer) else MAML(model, record)

@@ -20,10 +20,15 @@ PROMPTED: dict[str, type[LanguageModel | ServedModel]] = {
 
 
 def load_learner(
-    name: str | Path = "mlc", prompt: str | None = None, max_new_tokens: int | None = None
+    name: str | Path = "mlc",
+    prompt: str | None = None,
+    max_new_tokens: int | None = None,
+    device: str = "cpu",
 ) -> Learner:
     """A control, a shipped model, a weights file, hf:MODEL, openai:MODEL or package.module:name."""
     name = str(name)
+    if device != "cpu" and not takes_device(name):
+        raise InputError(f"only a network's weights take a device, and {name!r} has none")
     if takes_prompt(name):
         kind, model = name.split(":", 1)
         limit = MAX_NEW_TOKENS if max_new_tokens is None else max_new_tokens
@@ -33,16 +38,24 @@ def load_learner(
         raise InputError(f"only hf: and openai: learners take {option}, and {name!r} is not one")
     if name in CONTROLS:
         return CONTROLS[name]()
-    if re.fullmatch(r"\w[\w.]*:\w+", name) and not Path(name).exists():
+    if _is_import(name):
         return _import_learner(name)
     path = weights_path(name)
     from mlc_core.learners.mlc import load_network  # late, since torch is slow to load
 
-    return load_network(path)
+    return load_network(path, device)
 
 
 def takes_prompt(name: str) -> bool:
     return name.startswith(tuple(f"{kind}:" for kind in PROMPTED))
+
+
+def takes_device(name: str) -> bool:
+    return not (takes_prompt(name) or name in CONTROLS or _is_import(name))
+
+
+def _is_import(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.]*:\w+", name)) and not Path(name).exists()
 
 
 def learner_names() -> list[str]:

@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -45,7 +44,7 @@ def answer_and_save(learner: Learner, name: str, suite: Suite, out: Path, restar
 def _resume(learner: Learner, name: str, suite: Suite, out: Path, restart: bool) -> Answers:
     journal, header = out / "answers.jsonl", out / "run.json"
     own = getattr(learner, "fingerprint", "")
-    run = {"version": FORMAT_VERSION, "learner": name, "suite": asdict(suite), "fingerprint": own}
+    run = {"version": FORMAT_VERSION, "learner": name, "suite": suite.record, "fingerprint": own}
     code, answers = _source_digest(learner), {}
     advice, stored = (
         "choose another --out, or pass --restart to replace them",

@@ -3,7 +3,7 @@
 import json
 import textwrap
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +13,18 @@ from matplotlib.figure import Figure
 
 from mlc_core.files import replacing, write_text
 from mlc_core.interface import FAILURES
+from mlc_core.language.gold import NO_REPEATER
 from mlc_core.language.prior import Prior
-from mlc_core.learners.registry import load_learner
+from mlc_core.learners.cache import load_cached
 from mlc_core.reporting.asking import answer_all
-from mlc_core.reporting.competence import COMPETENT, is_competent
+from mlc_core.reporting.competence import COMPETENT, MOST_UNREAD, is_competent
 from mlc_core.reporting.exchange import Answers
 from mlc_core.reporting.folder import heading
 from mlc_core.reporting.measures import COMPETENCE, measures, trial_table
 from mlc_core.reporting.suite import Suite
+from mlc_core.reporting.tables import write_trials
 
 REFERENCES = {"mlc": ("#d55e00", "s"), "symbolic": ("#009e73", "^"), "lookup": ("#777777", "v")}
-UNREAD = 5  # percent of answers, past which the scores say more about format than about rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +46,10 @@ class Card:
         prior: Prior | None = None,
     ) -> "Card":
         trials, prior = trial_table(suite, answers), prior or Prior()
-        scores = measures(trials, prior)
+        measure = partial(measures, prior=prior, language=suite.probed)
+        scores = measure(trials)
         beside = {
-            r: scores if is_reference and r == name else measures(_reference(r, suite), prior)
+            r: scores if is_reference and r == name else measure(_reference(r, suite))
             for r in REFERENCES
         }
         return cls(name, suite, trials, scores, beside, prior)
@@ -55,12 +57,12 @@ class Card:
     @property
     def warnings(self) -> list[str]:
         found, unread = [], 100 * self.trials["status"].isin(FAILURES).mean()
-        if unread > UNREAD:
+        if unread > MOST_UNREAD:
             found.append(
                 f"{unread:.0f}% of the answers could not be judged, and count as not correct. Mend"
                 " the prompt or the format first: this is no failure of systematicity."
             )
-        if 100 * (self.trials["status"] == "truncated").mean() > UNREAD:
+        if 100 * (self.trials["status"] == "truncated").mean() > MOST_UNREAD:
             found.append("Many replies were cut off. A language model may need more new tokens.")
         if not is_competent(score := self.scores.loc[COMPETENCE]):
             found.append(
@@ -77,6 +79,18 @@ class Card:
         return found
 
     @property
+    def notes(self) -> list[str]:
+        """How a language of the user's own was probed."""
+        language = self.suite.probed
+        if self.suite.language is None:
+            return []
+        level_3 = f"Level 3 varies {language.repeater!r}" if language.repeater else NO_REPEATER
+        return [
+            f"Level 1 has 100 strings of this language with the word {language.held_out!r}, and no"
+            f" Table 2, which is about the gold language. {level_3}."
+        ]
+
+    @property
     def tally(self) -> str:
         statuses = self.trials["status"]
         counts = statuses.mask((statuses == "wrong") & (self.trials["prediction"] == ""), "blank")
@@ -89,7 +103,7 @@ class Card:
         statuses = self.trials["status"]
         lines = [
             heading(self.name, self.suite),
-            *(f"\n{textwrap.fill(warning, 96)}" for warning in self.warnings),
+            *(f"\n{textwrap.fill(note, 96)}" for note in [*self.warnings, *self.notes]),
             f"\n{pd.DataFrame(table).to_string()}\n",
             f"Answers: {self.tally}",
         ]
@@ -99,7 +113,12 @@ class Card:
         return "\n".join(lines)
 
     def figure(self) -> Figure:
-        figure = Figure(figsize=(7.2, 6), dpi=120, facecolor="white", layout="constrained")
+        figure = Figure(
+            figsize=(5, 6.5 + 0.6 * len(self.warnings)),
+            dpi=160,
+            facecolor="white",
+            layout="constrained",
+        )
         axes, rows = figure.subplots(), np.arange(len(self.scores))
         right, unread = self.scores["estimate"], self.scores["unread"]
         errors = np.abs(self.scores[["low", "high"]].T - right)
@@ -114,7 +133,7 @@ class Card:
                 values, rows + 0.2 * (offset - 1), marker, color=colour, markersize=5, label=name
             )
         titled(axes, self.scores, f"Report card for {self.name}", self.warnings)
-        figure.legend(loc="outside lower center", ncols=5, frameon=False)
+        figure.legend(loc="outside lower center", ncols=3, frameon=False)
         return figure
 
     def save(self, folder: str | Path) -> None:
@@ -128,18 +147,18 @@ def cells(scores: pd.DataFrame) -> pd.Series:
 
 
 def titled(axes: Axes, scores: pd.DataFrame, title: str, warnings: list[str]) -> None:
-    axes.set_yticks(range(len(scores)), [": ".join(name) for name in scores.index])
+    axes.set_yticks(
+        range(len(scores)), [textwrap.fill(": ".join(name), 24) for name in scores.index]
+    )
     axes.set(xlim=(-2, 102), ylim=(len(scores) - 0.5, -0.5), xlabel="Percent, with 95% intervals")
     axes.spines[["top", "right"]].set_visible(False)
-    lines = [textwrap.fill(line, 90) for line in (title, *warnings)]
+    lines = [textwrap.fill(line, 64) for line in (title, *warnings)]
     axes.figure.suptitle("\n".join(lines), fontsize=10, parse_math=False)
 
 
 def save_card(folder: Path, text: str, trials: pd.DataFrame, figure: Figure) -> None:
     write_text(folder / "card.txt", f"{text}\n")  # first, since it says whose they are
-    # Quoted, so that a spreadsheet takes no reply for a formula.
-    quoted = trials.assign(reply=trials["reply"].map(json.dumps))
-    write_text(folder / "trials.csv", quoted.to_csv(index=False))
+    write_trials(trials, folder / "trials.csv")
     with replacing(folder / "card.png") as scratch:
         figure.savefig(scratch)
 
@@ -151,4 +170,4 @@ def _excerpt(reply: str) -> str:
 
 @cache
 def _reference(name: str, suite: Suite) -> pd.DataFrame:
-    return trial_table(suite, answer_all(load_learner(name), suite))
+    return trial_table(suite, answer_all(load_cached(name), suite))

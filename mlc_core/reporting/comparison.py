@@ -38,7 +38,7 @@ class Comparison:
         return "\n\n".join(
             [
                 heading(", ".join(self.cards), first.suite),
-                *(textwrap.fill(warning, 96) for warning in self.warnings),
+                *(textwrap.fill(warning, 96) for warning in [*self.warnings, *first.notes]),
                 pd.DataFrame(table).to_string(),
                 "\n".join(f"{name}: {card.tally}" for name, card in self.cards.items()),
             ]
@@ -46,8 +46,8 @@ class Comparison:
 
     def figure(self) -> Figure:
         count, first = len(self.cards), next(iter(self.cards.values()))
-        height = 3.5 + 1.3 * count + 0.4 * len(self.warnings)
-        figure = Figure(figsize=(7.2, height), dpi=120, facecolor="white", layout="constrained")
+        height = 5 + 0.9 * count + 0.6 * len(self.warnings)
+        figure = Figure(figsize=(5, height), dpi=160, facecolor="white", layout="constrained")
         axes, rows, step = figure.subplots(), np.arange(len(first.scores)), 0.8 / count
         for number, card in enumerate(self.cards.values()):
             right = card.scores["estimate"]
@@ -59,14 +59,11 @@ class Comparison:
         titled(axes, first.scores, "Report card", self.warnings)
         names = [name if len(name) < 45 else f"...{name[-42:]}" for name in self.cards]
         dots = [bars[0] for bars in axes.containers]
-        legend = figure.legend(dots, names, loc="outside lower center", ncols=2, frameon=False)
+        legend = figure.legend(dots, names, loc="outside lower center", ncols=1, frameon=False)
         for text in legend.get_texts():
             text.set_parse_math(False)
         return figure
 
     def save(self, folder: str | Path) -> None:
         """Writes trials.csv, card.txt and card.png."""
-        trials = self.trials
-        # A spreadsheet would take these names for formulas.
-        trials["learner"] = trials["learner"].str.replace(r"^(?=[-+=@\t\r])", "'", regex=True)
-        save_card(Path(folder), str(self), trials, self.figure())
+        save_card(Path(folder), str(self), self.trials, self.figure())

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,7 @@ def _task(suite: Suite, name: str) -> dict[str, Any]:
     task = suite.cases[name].shown().task
     return {
         "id": name,
-        "suite": asdict(suite),
+        "suite": suite.record,
         "study": [{"input": " ".join(e.input), "output": " ".join(e.output)} for e in task.study],
         "queries": [" ".join(query) for query in task.queries],
     }
@@ -39,10 +38,11 @@ def read_suite(path: Path) -> Suite:
     for place, line in _lines(path, "suite"):
         try:
             suite = suite or Suite(**{key.lower(): v for key, v in line["suite"].items()})
+            cases = suite.cases
         except (AttributeError, TypeError, InputError) as error:
             raise InputError(f"{place}: not a suite of ours: {error}") from error
         name = line["id"]
-        task = _task(suite, name) if name in suite.cases else {}
+        task = _task(suite, name) if name in cases else {}
         if not task or any(_plain(line.get(key)) != _plain(value) for key, value in task.items()):
             raise InputError(f"{place}: task {name!r} is not as export-tasks wrote it")
     if suite is None:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +18,10 @@ def folder_name(name: str) -> str:
 
 
 def heading(name: str, suite: Suite) -> str:
+    language = f", language {suite.language_code}" if suite.language else ""
     return (
         f"Report card for {name}\n"
-        f"Percent, with 95% intervals. Seed {suite.seed}, size {suite.size}."
+        f"Percent, with 95% intervals. Seed {suite.seed}, size {suite.size}{language}."
     )
 
 
@@ -45,7 +45,7 @@ def check_card(out: Path, name: str, suite: Suite, advice: str) -> None:
 def claim_for_scores(out: Path, name: str, suite: Suite, answers: Path, force: bool) -> None:
     """Marks the folder as made from this file of answers, unless it holds someone else's work."""
     advice, marker = "choose another --out, or pass --force to replace it", out / "score.json"
-    record = {"version": FORMAT_VERSION, "answers": str(answers.resolve()), "suite": asdict(suite)}
+    record = {"version": FORMAT_VERSION, "answers": str(answers.resolve()), "suite": suite.record}
     journal, run = out / "answers.jsonl", stored_record(out / "run.json")
     if run and journal.exists() and journal.samefile(answers) and not marker.exists():
         return  # a report's own answers, scored again

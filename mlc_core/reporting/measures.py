@@ -5,6 +5,7 @@ import pandas as pd
 from mlc_core.evaluation import score
 from mlc_core.interface import FAILURES
 from mlc_core.intervals import accuracy
+from mlc_core.language.gold import GOLD, Language
 from mlc_core.language.prior import Prior
 from mlc_core.probes import longer_than_training
 from mlc_core.reporting.exchange import Answers
@@ -16,36 +17,46 @@ COMPETENCE = ("Competence", "validation queries")
 def trial_table(suite: Suite, answers: Answers) -> pd.DataFrame:
     cases = enumerate(suite.cases.items())
     table = pd.DataFrame(t for n, (name, case) in cases for t in score(n, case, answers[name]))
+    for column in "n", "draw":  # a language with no Level 3 has neither
+        table[column] = pd.Series(table.get(column), table.index, "Int64")
     table["reply"] = table.pop("reply")  # last, since it may be long
-    return table.astype({"n": "Int64", "draw": "Int64"})
+    return table
 
 
-def measures(trials: pd.DataFrame, prior: Prior | str = "geometric") -> pd.DataFrame:
+def measures(
+    trials: pd.DataFrame, prior: Prior | str = "geometric", language: Language = GOLD
+) -> pd.DataFrame:
     """`estimate`, `low` and `high`, and `unread`: the share of answers that could not be judged."""
     trials = trials.assign(unread=trials["status"].isin(FAILURES))
     parts = dict(iter(trials.groupby("part")))
-    strings, table_2, repeats = parts["strings"], parts["table2"], parts["repetition"]
-    longer = {s: longer_than_training(s, prior=prior) for s in strings["input"].unique()}
+    strings = parts["strings"]
+    longer = {s: longer_than_training(s, language, prior) for s in strings["input"].unique()}
     long = strings["input"].map(longer)
     number = strings["episode"] - strings["episode"].min()
-    generalize, copy = (repeats[repeats["task"] == task] for task in ("generalize", "copy"))
     rows = {
         COMPETENCE: parts["validation"],
-        ("Competence", "gold queries"): parts["gold"],
+        ("Competence", "gold queries" if language == GOLD else "its own queries"): parts["gold"],
         ("Level 1", "strings of training length"): strings[~long],
         ("Level 1", "longer strings"): strings[long],
-        ("Level 1", "Table 2's string"): table_2,
+        **({("Level 1", "Table 2's string"): parts["table2"]} if "table2" in parts else {}),
         ("Level 2", "same answer, relabelled"): _same(
             strings[number % 2 == 0], strings[number % 2 == 1]
         ),
         ("Level 2", "same answer, reordered"): _same(strings, parts["shuffled"]),
+        **(_level_3(parts["repetition"]) if "repetition" in parts else {}),
+    }
+    return pd.DataFrame({name: _measure(chosen) for name, chosen in rows.items()}).T
+
+
+def _level_3(repeats: pd.DataFrame) -> dict[tuple[str, str], pd.DataFrame]:
+    generalize, copy = (repeats[repeats["task"] == task] for task in ("generalize", "copy"))
+    return {
         ("Level 3", "1 repeat"): generalize[generalize["n"] == 1],
         ("Level 3", "2 to 8 repeats"): generalize[generalize["n"].between(2, 8)],
         ("Level 3", "9 to 12 repeats"): generalize[generalize["n"] > 8],
         ("Level 3", "copy, 2 to 8 repeats"): copy[copy["n"].between(2, 8)],
         ("Level 3", "copy, other repeats"): copy[~copy["n"].between(2, 8)],
     }
-    return pd.DataFrame({name: _measure(chosen) for name, chosen in rows.items()}).T
 
 
 def _same(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mlc_core.errors import InputError
 from mlc_core.interface import Learner
 from mlc_core.language.prior_files import prior_of
-from mlc_core.learners.registry import load_learner, takes_prompt
+from mlc_core.learners.registry import load_learner, takes_device, takes_prompt
 from mlc_core.reporting.folder import check_card, folder_name
 from mlc_core.reporting.suite import DEFAULT_SIZE, Suite
 
@@ -25,11 +25,15 @@ def report(
     restart: bool = False,
     prompt: str | None = None,
     max_new_tokens: int | None = None,
+    language: str | Path | None = None,
+    device: str = "cpu",
 ) -> "Card":
     """Puts a learner through the three levels. With `out`, saves there, and resumes from there."""
-    suite = Suite(seed, size)
+    suite = Suite.of(seed, size, language)
     if isinstance(learner, str | Path):
-        name, model = str(learner), load_learner(learner, prompt, max_new_tokens)
+        name, model = str(learner), load_learner(learner, prompt, max_new_tokens, device)
+    elif device != "cpu":
+        raise InputError("a device goes with a learner's name: move an object there yourself")
     else:
         name, model = type(learner).__name__, learner
     return _card(name, model, suite, out, restart, is_reference=isinstance(learner, str))
@@ -44,19 +48,25 @@ def compare(
     restart: bool = False,
     prompt: str | None = None,
     max_new_tokens: int | None = None,
+    language: str | Path | None = None,
+    device: str = "cpu",
 ) -> "Comparison":
     """One card for several learners. Each keeps its own report in a folder under `out`."""
     from mlc_core.reporting.comparison import COLOURS, Comparison
 
-    suite, names = Suite(seed, size), list(dict.fromkeys(map(str, learners)))
+    suite, names = Suite.of(seed, size, language), list(dict.fromkeys(map(str, learners)))
     if isinstance(learners, str) or not 1 <= len(names) <= len(COLOURS):
         raise InputError(f"a card takes a list of 1 to {len(COLOURS)} learners")
     if out is not None:
         _check_folder(Path(out), names, suite, restart)
-    # If no learner takes a prompt, the first one says so.
-    prompted = list(filter(takes_prompt, names)) or names
+    # If no learner takes a prompt, or a device, the first one says so.
+    prompted, placed = (list(filter(t, names)) or names for t in (takes_prompt, takes_device))
     models = {
-        name: load_learner(name, prompt, max_new_tokens) if name in prompted else load_learner(name)
+        name: load_learner(
+            name,
+            *((prompt, max_new_tokens) if name in prompted else (None, None)),
+            device if name in placed else "cpu",
+        )
         for name in names
     }
     comparison = Comparison(

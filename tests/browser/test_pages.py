@@ -1,5 +1,9 @@
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -49,3 +53,32 @@ def test_the_sites_address_leads_to_the_front_page_and_its_menu_opens(page, site
     page.locator("button.primary-toggle:visible").click()
     page.get_by_role("navigation").get_by_role("link", name="Glossary").first.click()
     page.wait_for_url("**/book/glossary.html")
+
+
+def test_the_repositorys_address_switches_its_buttons_on(tmp_path, built):
+    for name in "_config.yml", "scripts", "book/static", "book/references.bib":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).symlink_to(ROOT / name)
+    (tmp_path / "notebooks").mkdir()
+    shutil.copy(ROOT / "notebooks/repair.ipynb", tmp_path / "notebooks")
+    (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: notebooks/repair\n")
+    environment = os.environ | {"BOOK_REPOSITORY": "https://github.com/some/book"}
+    command = [Path(sys.executable).with_name("jupyter-book"), "build", tmp_path, "--quiet"]
+    subprocess.run(command, env=environment, check=True, capture_output=True)
+    with_address, without = (
+        (folder / "notebooks/repair.html").read_text("utf-8")
+        for folder in (tmp_path / "_build/html", built)
+    )
+    for link in (
+        '"https://github.com/some/book"',
+        "colab.research.google.com/github/some/book/blob/main/notebooks/repair.ipynb",
+        "mybinder.org/v2/gh/some/book/main?urlpath=lab/tree/notebooks/repair.ipynb",
+    ):
+        assert link in with_address
+    assert "mybinder.org" not in without
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_download_says_how_to_install_and_its_page_does_not(path, built):
+    assert "%pip install" in path.read_text("utf-8")
+    assert "%pip" not in (built / f"notebooks/{path.stem}.html").read_text("utf-8")

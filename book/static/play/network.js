@@ -3,7 +3,7 @@ class Network {
   static HEADS = 8;
   static LIMIT = 40; // symbols decoded, EOS included
 
-  /** `bytes` is a weights file in mlc_core's format. */
+  /** `bytes` is a weights file in mlc_core's format, in float32. */
   constructor(bytes) {
     const start = 8 + new DataView(bytes.buffer).getUint32(0, true);
     const header = JSON.parse(new TextDecoder().decode(bytes.subarray(8, start)));

@@ -38,6 +38,7 @@ document.addEventListener("DOMContentLoaded", () => {
     const cards = answers.map((colours, number) => {
       const { input, output } = language.example(BOOK.queries[number]);
       const model = (modelAnswers[number] ??= network.answer(language.study, input));
+      const [right, asked] = BOOK.people[BOOK.queries[number]];
       yours += colours.join() === output.join();
       its += model.colours.join() === output.join();
       return element(
@@ -47,6 +48,7 @@ document.addEventListener("DOMContentLoaded", () => {
         answerRow("You", { colours }, output),
         answerRow("Model", model, output),
         answerRow("Grammar", { colours: output }),
+        element("div", { className: "people" }, `${right} of ${asked} people got this right.`),
       );
     });
     const score = `You have ${yours} of ${answers.length} right, and the model has ${its}.`;

@@ -1,0 +1,74 @@
+"""A language to probe, from an episode file with its grammar."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+from mlc_core.errors import InputError
+from mlc_core.files import read_text
+from mlc_core.language.episode_files import parse_and_check
+from mlc_core.language.gold import GOLD, Language
+from mlc_core.language.grammar import Symbols, TooLong
+from mlc_core.language.labels import random_labels
+
+MOST_REPEATS = 12
+MOST_DISCS = 39  # a network's answer is cut off at 40 symbols, its end mark among them
+
+
+def read_language(path: str | Path) -> Language:
+    path = Path(path).expanduser()
+    return parse_language(read_text(path), path)
+
+
+def parse_language(text: str, path: Path) -> Language:
+    episode, problems = parse_and_check(text, path)
+    if problems:
+        raise InputError(problems[0])
+    assert episode.grammar
+    grammar, study = episode.grammar, [example.input for example in episode.study]
+    queries = list(dict.fromkeys(example.input for example in episode.queries))
+    studied = {word for words in study for word in words}
+    content = [word for word, _ in grammar.content if word in studied]
+    if len(set(content)) < 2 or not any(rule.word in studied for rule in grammar.rules):
+        raise InputError(
+            f"{path}: the study examples must use two content words and a function word"
+        )
+    if not set(grammar.colour_of).isdisjoint(rule.word for rule in grammar.rules):
+        raise InputError(f"{path}: a word can't be both a content word and a function word")
+    # Held out is the content word that is studied least in company, and then asked most.
+    combined, asked = (_uses(s) for s in ([w for w in study if len(w) > 1], queries))
+    held_out = min(content, key=lambda word: (combined[word], -asked[word]))
+    as_text = [tuple(map(" ".join, strings)) for strings in (study, queries)]
+    language = Language(grammar, as_text[0], as_text[1], held_out, repeater=None)
+    try:
+        random_labels(Random(0), language)
+    except InputError as error:
+        raise InputError(f"{path}: too many symbols to relabel: {error}") from None
+    candidates = (
+        replace(language, repeater=rule.word)
+        for rule in sorted(grammar.rules, key=lambda rule: rule.kinds)
+        if len(rule.kinds) == 1 and rule.word in studied and asked[rule.word]
+    )
+    language = next(filter(_stays_short, candidates), language)
+    return GOLD if _is_gold(language) else language
+
+
+def _uses(strings: list[Symbols]) -> Counter[str]:
+    return Counter(word for words in strings for word in words)
+
+
+def _stays_short(language: Language) -> bool:
+    try:
+        episode = language.repeating(MOST_REPEATS).episode()
+    except TooLong:
+        return False
+    repeated = (e for e in episode.study + episode.queries if language.repeater in e.input)
+    return all(len(example.output) <= MOST_DISCS for example in repeated)
+
+
+def _is_gold(language: Language) -> bool:
+    """Whatever the order of its content words and its queries."""
+    grammar = replace(language.grammar, content=tuple(sorted(language.grammar.content)))
+    same_queries = set(language.queries) == set(GOLD.queries)
+    return same_queries and replace(language, grammar=grammar, queries=GOLD.queries) == GOLD

@@ -1,0 +1,66 @@
+"""An MLC network as a distribution over answers: drawing one, and the chance of one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import torch
+
+from mlc_core.errors import InputError
+from mlc_core.language.episodes import Episode
+from mlc_core.learners.mlc import MLC
+from mlc_core.models.decoding import decode
+from mlc_core.models.tokens import flatten, pad
+
+__all__ = ["log_probabilities", "sampling"]
+
+
+@dataclass(frozen=True)
+class _Sampling(MLC):
+    generator: torch.Generator = field(default_factory=torch.Generator)
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{super().fingerprint} sampling {self.generator.initial_seed()}"
+
+    def write(self, sources: list[list[int]]) -> list[list[int]]:
+        # The likeliest symbol under Gumbel noise is a draw from the softmax.
+        noise = torch.empty(len(sources), self.limit, len(self.model.config.target_symbols))
+        return decode(
+            self.model, sources, self.limit, -noise.exponential_(generator=self.generator).log()
+        )
+
+
+def sampling(network: MLC, seed: int = 0) -> MLC:
+    """A learner that draws each disc from the network's probabilities."""
+    _check(network)
+    generator = torch.Generator().manual_seed(seed)
+    return _Sampling(network.model, network.record, network.limit, generator)
+
+
+@torch.no_grad()
+def log_probabilities(network: MLC, episode: Episode, lapse: float = 0.0) -> Sequence[float]:
+    """For each query, the log of the chance that the network writes its output and then stops.
+
+    With chance `lapse`, each symbol is instead a guess among the colours and stopping.
+    """
+    _check(network)
+    if not 0 <= lapse <= 1:
+        raise InputError(f"the lapse is a chance from 0 to 1, not {lapse}")
+    if advice := network.lacks(episode):
+        raise InputError(advice)
+    model, queries = network.model, episode.queries
+    sources, targets = model.config.source_index, model.config.target_index
+    tensors = (
+        *pad([[sources[s] for s in flatten(query.input, episode.study)] for query in queries]),
+        *pad([[targets[s] for s in ("SOS", *query.output, "EOS")] for query in queries]),
+    )
+    source, padding, target, ended = (tensor.to(model.out.weight.device) for tensor in tensors)
+    chances = model(source, padding, target[:, :-1]).cpu().double().softmax(-1)
+    written = chances.take_along_dim(target[:, 1:, None].cpu(), -1)[..., 0]
+    mixed = (1 - lapse) * written + lapse / len(targets.keys() - {"SOS", "PAD"})
+    return mixed.log().masked_fill(ended[:, 1:].cpu(), 0).sum(1).tolist()
+
+
+def _check(network: object) -> None:
+    if not isinstance(network, MLC):
+        raise InputError(f"only an MLC network has probabilities, not {type(network).__name__}")

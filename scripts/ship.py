@@ -1,0 +1,33 @@
+"""Puts a finished run's weights in the package, in float16 if that leaves its answers alone."""
+
+import argparse
+from copy import deepcopy
+from pathlib import Path
+
+from mlc_core import evaluate
+from mlc_core.language.prior_files import prior_of
+from mlc_core.learners.mlc import MLC
+from mlc_core.learners.registry import SHIPPED
+from mlc_core.models.weights import save_weights
+from mlc_core.probes import validation_probe
+
+EPISODES = 300
+NEAR_TIES = 0.001  # the share of answers that may change, as they may on another processor
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("weights", type=Path)
+    parser.add_argument("name", help="the learner's name, such as mlc-seed1")
+    args = parser.parse_args()
+    exact = MLC.load(args.weights)
+    rounded = MLC(deepcopy(exact.model).half().float())
+    probe = validation_probe(EPISODES, prior=prior_of(exact) or "geometric")
+    changed = evaluate(exact, probe)["prediction"] != evaluate(rounded, probe)["prediction"]
+    print(f"float16 changes {changed.sum()} of {len(changed):,} answers")
+    model = rounded.model.half() if changed.mean() <= NEAR_TIES else exact.model
+    save_weights(model, exact.record, SHIPPED / f"{args.name}.safetensors")
+
+
+if __name__ == "__main__":
+    main()
