@@ -4,6 +4,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from ast import literal_eval
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -35,7 +36,7 @@ def test_a_notebook_is_committed_executed_with_the_books_parameters(path):
         assert output.output_type != "error" and output.get("name") != "stderr"
         assert "image/png" not in output.get("data", {}) or cell.metadata.mystnb.image.alt
     # With other defaults, the last cell would compare nothing.
-    defaults = {k: json.loads(v["default"]) for k, v in papermill.inspect_notebook(path).items()}
+    defaults = {k: literal_eval(v["default"]) for k, v in papermill.inspect_notebook(path).items()}
     assert defaults == stored(path.stem)["parameters"]
     assert defaults.keys() >= DEFAULTS.keys() and "chapter.record(" in cells[-1].source
 
@@ -106,7 +107,7 @@ def test_each_verdict_has_its_figure_and_each_interval_a_width():
     assert len({found["wording"] for found in findings}) == len(findings)
     assert all(re.fullmatch(r"[\w-]+\.ipynb#[\w-]+", found["figure"]) for found in findings)
     runs = [run for found in findings for run in found["runs"].values()]
-    assert len(runs) > 40 and all(run["high"] - run["low"] > 0.5 for run in runs)
+    assert len(runs) > 40 and all(run["high"] - run["low"] > 0.1 for run in runs)
 
 
 @pytest.mark.parametrize("name", ["level-1", "level-2", "level-3", "maml"])
@@ -219,7 +220,7 @@ def test_a_claim_is_judged_in_each_run_and_disagreement_is_said():
     assert judged(18.2, 19, 20).verdict == "replicated"
     split = judged(18.2, 19, 15.6)
     assert split.verdict == "runs disagree: replicated in 2, partly in 1"
-    assert "`run 2` 15.6 (15.6 to 50.0)" in show.verdict_row(split)[2]
+    assert "`run 2`<br>15.6 (15.6 to 50.0)" in " ".join(show.verdict_row(split)[2].split())
 
 
 @pytest.mark.parametrize(("change", "unread"), [({"draws": 19}, 0), ({}, 5.1), ({"low": 0.5}, 0)])

@@ -55,6 +55,11 @@ def test_the_shipped_model_is_as_competent_as_the_original(mlc):
 
 
 @pytest.mark.slow
+def test_the_network_without_hints_is_competent():
+    assert evaluate(load_learner("mlc-answers"), validation_probe(300))["correct"].mean() >= 0.92
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mlc-no-four", "mlc-few-four"])
 def test_models_short_of_fours_are_competent_on_ordinary_episodes(name):
     assert evaluate(load_learner(name), validation_probe(300))["correct"].mean() >= 0.87

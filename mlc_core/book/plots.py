@@ -28,18 +28,20 @@ _STYLE: Any = {
 SHOWN: list[Figure] = []  # by the chapter that is running, for a rerun to save
 
 
-def panels(count: int, xlabel: str, ylabel: str, height: float = 3.3) -> list[Axes]:
+def panels(
+    count: int, xlabel: str, ylabel: str, height: float = 3.3, square: bool = True
+) -> list[Axes]:
     """Axes one above another, or four in a square. All are narrow, to stay legible on a phone."""
     plt.rcParams.update(_STYLE)
-    rows = 2 if count == 4 else count
+    rows = 2 if square and count == 4 else count
     figure, axes = plt.subplots(
         rows,
         count // rows,
         figsize=(5, height * (0.4 + 0.6 * rows)),
         sharey=True,
         squeeze=False,
-        layout="constrained",
     )
+    figure.set_layout_engine("constrained", hspace=0.06)
     if xlabel:
         figure.supxlabel(xlabel, fontsize=11)
     for panel in axes.flat:  # seaborn would fill an empty label with a column's name

@@ -84,24 +84,29 @@ def _capital(heading: object) -> str:
 
 
 def verdicts(findings: Sequence[Finding], sources: bool = False) -> None:
+    runs = list(max((finding.runs for finding in findings), key=len, default={}))
+    if len(runs) > 1:
+        say(f"Ours has a line for each training run: {', '.join(map(literal, runs))}.")
     columns = 5 if sources else 4
-    rows = [(*verdict_row(finding), finding.source) for finding in findings]
+    rows = [
+        (*verdict_row(finding, runs if runs[1:] else []), finding.source) for finding in findings
+    ]
     table(["Claim", "Theirs", "Ours", "Verdict", "From"][:columns], [r[:columns] for r in rows])
 
 
-def verdict_row(finding: Finding) -> tuple[str, str, str, str]:
-    ours = interval(finding.ours, "") if finding.ours else finding.why_untested
-    if finding.runs and "" not in finding.runs:
-        ours = "<br>".join(f"{literal(name)} {interval(e, '')}" for name, e in finding.runs.items())
+def verdict_row(finding: Finding, runs: Sequence[str] = ()) -> tuple[str, str, str, str]:
+    """The finding's runs are named, unless they are these."""
+    lines = []
+    for name, effect in (finding.runs or ({"": finding.ours} if finding.ours else {})).items():
+        if name and list(finding.runs) != list(runs):
+            lines.append(literal(name))
+        lines.append(interval(effect, "").replace(" ", "\N{NO-BREAK SPACE}"))
     wording, outcome = f"↳ {finding.wording}", finding.verdict
     if finding.main:
         wording, outcome = f"**{finding.wording}**", f"**{outcome}**"
-    return (
-        wording,
-        finding.theirs,
-        ours,
-        f"[{outcome}]({finding.figure})" if finding.figure else outcome,
-    )
+    if finding.figure:
+        outcome = f"[{outcome}]({finding.figure})"
+    return wording, finding.theirs, "<br>".join(lines) or finding.why_untested, outcome
 
 
 def standing(name: str, validation: Mapping[str, float]) -> str:
