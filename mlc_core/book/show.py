@@ -84,7 +84,7 @@ def _capital(heading: object) -> str:
 
 
 def verdicts(findings: Sequence[Finding], sources: bool = False) -> None:
-    runs = list(max((finding.runs for finding in findings), key=len, default={}))
+    runs: list[str] = max((list(finding.runs) for finding in findings), key=len, default=[])
     if len(runs) > 1:
         say(f"Ours has a line for each training run: {', '.join(map(literal, runs))}.")
     columns = 5 if sources else 4
