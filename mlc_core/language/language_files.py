@@ -11,9 +11,9 @@ from mlc_core.language.episode_files import parse_and_check
 from mlc_core.language.gold import GOLD, Language
 from mlc_core.language.grammar import Symbols, TooLong
 from mlc_core.language.labels import random_labels
+from mlc_core.language.prior_files import MOST_DISCS
 
 MOST_REPEATS = 12
-MOST_DISCS = 39  # a network's answer is cut off at 40 symbols, its end mark among them
 
 
 def read_language(path: str | Path) -> Language:

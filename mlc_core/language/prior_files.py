@@ -9,8 +9,8 @@ from mlc_core.errors import InputError
 from mlc_core.files import read_text
 from mlc_core.language.prior import PRIORS, Prior, as_prior
 
-# A network's answer is cut off at 40 symbols, its end mark among them.
-_MOST = {"longest_input": 39, "longest_output": 39, "study_size": 50, "query_count": 50}
+MOST_DISCS = 39  # a network's answer is cut off at 40 symbols, its end mark among them
+_MOST = {"longest_input": 39, "longest_output": MOST_DISCS, "study_size": 50, "query_count": 50}
 
 
 def find_prior(name: str) -> Prior | str:

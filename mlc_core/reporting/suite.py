@@ -57,8 +57,10 @@ class Suite:
     @property
     def language_code(self) -> str:
         """Tells one language from another. Empty for the gold one."""
+        if self.language is None:
+            return ""
         text = format_episode(self.probed.episode()).lower()
-        return "" if self.language is None else f"{zlib.crc32(text.encode()):08x}"
+        return f"{zlib.crc32(text.encode()):08x}"
 
     @cached_property
     def cases(self) -> dict[str, Case]:

@@ -80,7 +80,8 @@ def train(
                     prior = "few-four-tenth"  # so that the command which began it resumes it
                 _check_same(begun, _settings(recipe, prior, seed, config), folder)
             if not weights.exists():
-                save_weights(*_run(folder, recipe, prior, seed, device, config), path=weights)
+                finished = _run(folder, recipe, prior, seed, device, config, begun or {})
+                save_weights(*finished, path=weights)
                 (folder / "state.pt").unlink(missing_ok=True)
     except Timeout as error:
         raise InputError(f"{folder}: another process is training there") from error
@@ -101,6 +102,7 @@ def _run(
     seed: int,
     device: str,
     config: Config | MamlConfig | None,
+    begun: dict[str, Any],
 ) -> tuple[Network, dict[str, Any]]:
     started, saved = time.monotonic(), folder / "state.pt"
     settings = _settings(recipe, prior, seed, config)
@@ -112,7 +114,7 @@ def _run(
         "curve": [],
         "losses": [],
     }
-    run |= stored_run(folder) or {}
+    run |= begun
     started -= run["seconds"]
     run["code"] = [*run.get("code", []), {"from_step": run["step"], **provenance(device)}]
     watched = validation_episodes(recipe.validation_episodes, prior, CURVE_SEED)
