@@ -245,13 +245,13 @@ def test_precision_follows_the_processor(monkeypatch, native, dtype):
 @pytest.mark.parametrize(
     ("name", "prior", "seed"),
     [
-        ("mlc", "geometric", 0),
+        ("mlc-hinted", "geometric", 0),
         ("mlc-seed1", "geometric", 1),
         ("mlc-seed2", "geometric", 2),
         *((f"mlc-{prior}", prior, 0) for prior in ("uniform", "no-four", "few-four")),
     ],
 )
-def test_the_shipped_weights_come_from_the_fast_recipe(name, prior, seed):
+def test_the_hinted_weights_come_from_the_fast_recipe(name, prior, seed):
     record = load_learner(name).record
     assert record["recipe"] == {"name": "fast", **vars(make_recipe())}
     assert record["command"] == train_command(make_recipe(), prior, seed)
@@ -261,8 +261,8 @@ def test_the_shipped_weights_stay_under_40_megabytes():
     assert 5e6 < sum(path.stat().st_size for path in SHIPPED.iterdir()) < 40e6
 
 
-def test_mlc_answers_comes_from_the_answers_recipe_as_it_stands():
-    assert load_learner("mlc-answers").record["recipe"] == {
+def test_mlc_comes_from_the_answers_recipe_as_it_stands():
+    assert load_learner("mlc").record["recipe"] == {
         "name": "answers",
         **vars(AnswersRecipe()),
     }

@@ -95,4 +95,4 @@ def _together(verdicts: list[str]) -> str:
     counts = Counter(verdicts)
     if len(counts) < 2:
         return next(iter(counts), "not tested")
-    return "runs disagree: " + ", ".join(f"{v} in {count}" for v, count in counts.most_common())
+    return "runs disagree: " + ", ".join(f"{v} in {count}" for v, count in counts.items())
