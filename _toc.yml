@@ -20,8 +20,11 @@ parts:
     chapters:
       - file: notebooks/people
       - file: notebooks/report
-      - file: notebooks/repair
       - file: notebooks/maml
+  - caption: Causes and cures
+    chapters:
+      - file: notebooks/inside
+      - file: notebooks/repair
   - caption: The answer
     chapters:
       - file: notebooks/ledger

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from inspect import cleandoc
+from typing import SupportsFloat
 
 import pandas as pd
 from IPython.display import HTML, Image, Markdown, display
@@ -24,6 +25,7 @@ DISCS = {
     "PURPLE": ("P", "#7b1fa2", "white"),
     "PINK": ("K", "#f8a5c2", "black"),
 }
+_MARKS = {"IO": "→", "SOS": "|", "EOS": "end"}
 _QUOTED: dict[object, str] = {"learner": "Learner", "input": "String", "prediction": "Answer"}
 
 
@@ -140,6 +142,23 @@ def discs(examples: Iterable[Example], notes: Iterable[str] = ()) -> None:
             f"<b>{words}</b> <small>{note}</small><br>{drawn}</div>"
         )
     display(HTML(f'<div style="columns:13em;margin:.5em 0">{"".join(cards)}</div>'))
+
+
+def attended(source: Sequence[str], weights: Iterable[SupportsFloat]) -> None:
+    """The network's input, a line for the query and for each example, lit by these weights."""
+    shares = list(map(float, weights))
+    lines = [""]
+    for symbol, share in zip(source, shares, strict=True):
+        drawn = _disc(symbol) if symbol in DISCS else _MARKS.get(symbol) or html.escape(symbol)
+        strength = share / max(shares)
+        lines[-1] += (
+            f'<span title="{share:.0%}" style="display:inline-block;padding:.2em;'
+            f'border-radius:.3em;background:rgb(255 140 0/{strength:.2f})">{drawn}</span>'
+        )
+        lines += [""] * (symbol == "SOS")
+    lines[0] = f"<b>{lines[0]}</b>"
+    rows = "".join(f'<div style="break-inside:avoid">{line}</div>' for line in lines)
+    display(HTML(f'<div style="columns:19em;margin:.5em 0">{rows}</div>'))
 
 
 def disc_row(colours: Iterable[str]) -> str:
