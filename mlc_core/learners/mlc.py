@@ -11,8 +11,10 @@ from mlc_core.errors import InputError
 from mlc_core.interface import Output
 from mlc_core.language.episodes import Episode, Example, Task
 from mlc_core.language.grammar import Symbols
+from mlc_core.learners.designed import DesignedLearner
 from mlc_core.learners.maml import MAML
 from mlc_core.models.decoding import decode
+from mlc_core.models.designed.network import Designed
 from mlc_core.models.hardware import check_device
 from mlc_core.models.original_format import load_original
 from mlc_core.models.tokens import SPECIAL, flatten, pad
@@ -37,7 +39,8 @@ class MLC:
     def load(cls, path: Path) -> "MLC":
         learner = load_network(path)
         if not isinstance(learner, MLC):
-            raise InputError(f"{path}: holds a MAML network, where an MLC transformer is needed")
+            kind = "a MAML" if isinstance(learner, MAML) else "a designed"
+            raise InputError(f"{path}: holds {kind} network, where an MLC transformer is needed")
         return learner
 
     @property
@@ -71,8 +74,8 @@ class MLC:
             return None
         return (
             f"the network lacks {', '.join(map(repr, dict.fromkeys(missing)))}. Rename them to its"
-            f" words ({' '.join(words)}) and colours ({' '.join(colours)}), or use --learner maml"
-            " or symbolic, which take any symbols"
+            f" words ({' '.join(words)}) and colours ({' '.join(colours)}), or use --learner maml,"
+            " designed or symbolic, which take any symbols"
         )
 
     def predict(self, tasks: Sequence[Task]) -> list[list[Output]]:
@@ -99,11 +102,16 @@ class MLC:
         return decode(self.model, sources, self.limit)
 
 
-def load_network(path: Path, device: str = "cpu") -> MLC | MAML:
+NetworkLearner = MLC | MAML | DesignedLearner
+
+
+def load_network(path: Path, device: str = "cpu") -> NetworkLearner:
     """The learner in a file of ours, or in one of Lake and Baroni's checkpoints."""
     with path.open("rb") as file:
         is_safetensors = file.read(9)[8:] == b"{"  # a length, then JSON
     check_device(device)
     model, record = load_weights(path) if is_safetensors else (load_original(path), {})
     model.to(device)
+    if isinstance(model, Designed):
+        return DesignedLearner(model, record)
     return MLC(model, record) if isinstance(model, Transformer) else MAML(model, record)

@@ -15,21 +15,29 @@ from torch import Tensor
 from mlc_core.errors import InputError
 from mlc_core.files import replacing
 from mlc_core.language.prior_files import with_current_prior_name
+from mlc_core.models.designed.network import Designed, DesignedConfig
 from mlc_core.models.maml.pointer import MamlConfig, Pointer
 from mlc_core.models.transformer import Config, Transformer
 
-FORMAT_VERSION = 2  # which adds `heads` to the configuration
-Network = Transformer | Pointer
-_N = TypeVar("_N", Transformer, Pointer)
+FORMAT_VERSION = 3  # 2 adds `heads` to the configuration, and 3 the designed architecture
+Network = Transformer | Pointer | Designed
+NetworkConfig = Config | MamlConfig | DesignedConfig
+_N = TypeVar("_N", Transformer, Pointer, Designed)
 
 
 def save_weights(model: Network, record: Mapping[str, Any], path: Path) -> None:
     """`record` says how the weights were made: command, seed, prior, recipe."""
-    kind = "maml" if isinstance(model, Pointer) else "mlc"
+    kind = (
+        "maml"
+        if isinstance(model, Pointer)
+        else "designed"
+        if isinstance(model, Designed)
+        else "mlc"
+    )
     config = asdict(model.config)
     if config.get("heads") == Config.heads:  # then format 1 will do, which older code can read
         del config["heads"]
-    version = FORMAT_VERSION if "heads" in config else 1
+    version = 3 if kind == "designed" else 2 if "heads" in config else 1
     tensors = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
     header = {"version": version, "architecture": kind, "config": config, "record": record}
     header["sha256"] = _checksum(config, tensors)
@@ -60,6 +68,8 @@ def load_weights(path: Path) -> tuple[Network, dict[str, Any]]:
         record = with_current_prior_name(header["record"])
         if header["architecture"] == "maml":
             return _fill(lambda: Pointer(MamlConfig(**fields)), tensors, path), record
+        if header["architecture"] == "designed":
+            return _fill(lambda: Designed(DesignedConfig(**fields)), tensors, path), record
         fields |= {key: tuple(fields[key]) for key in ("source_symbols", "target_symbols")}
         return assemble(configure(path, **fields), tensors, path), record
     except (AttributeError, KeyError, TypeError, json.JSONDecodeError) as error:

@@ -44,13 +44,35 @@ class MamlRecipe:
         return min((step + 1) / 20, fade(step, 0.3 * self.steps, self.steps))
 
 
-Recipe = AnswersRecipe | FastRecipe | OriginalRecipe | MamlRecipe
+@dataclass(frozen=True)
+class DesignedRecipe:
+    name: ClassVar[str] = "designed"
+    steps: int = 16_000
+    batch: int = 8
+    rate: float = 0.004  # SOAP's, for the matrices
+    adam_rate: float = 0.005  # for everything else
+    names: bool = False  # these four are parts of the network: see `DesignedConfig`
+    positions: bool = False
+    near: bool = True
+    counters: bool = True
+    curve_points: int = 10
+    validation_episodes: int = 200
+
+    def episodes_by(self, step: int) -> int:
+        return step * self.batch
+
+    def rate_share(self, step: int) -> float:
+        return min((step + 1) / 30, fade(step, 0.4 * self.steps, self.steps))
+
+
+Recipe = AnswersRecipe | FastRecipe | OriginalRecipe | MamlRecipe | DesignedRecipe
 RECIPES: dict[str, Recipe] = {
     "answers": AnswersRecipe(),
     "biases": BiasesRecipe(),
     "fast": FastRecipe(),
     "original": OriginalRecipe(),
     "maml": MamlRecipe(),
+    "designed": DesignedRecipe(),
 }
 SIZES = ("width", "heads", "layers")  # settings of the network, which `sizes.py` reads
 _LEAST = {"batch": 4} | dict.fromkeys(

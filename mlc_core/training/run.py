@@ -19,12 +19,10 @@ from mlc_core.evaluation import trials
 from mlc_core.files import check_archive, replacing, write_text
 from mlc_core.language.prior import Prior, as_prior, validation_episodes
 from mlc_core.language.prior_files import with_current_prior_name
-from mlc_core.learners.maml import MAML
-from mlc_core.learners.mlc import MLC
+from mlc_core.learners.mlc import NetworkLearner
 from mlc_core.models import hardware
-from mlc_core.models.maml.pointer import MamlConfig
-from mlc_core.models.transformer import Config
-from mlc_core.models.weights import Network, load_weights, save_weights
+from mlc_core.models.weights import Network, NetworkConfig, load_weights, save_weights
+from mlc_core.training.designed import DesignedTrainer
 from mlc_core.training.fast.answers import AnswersTrainer
 from mlc_core.training.fast.hinted import FastTrainer
 from mlc_core.training.maml import MamlTrainer
@@ -43,7 +41,7 @@ class Trainer(Protocol):
     """A step depends on its number and the state alone, which makes resuming exact."""
 
     def step(self, step: int) -> float: ...
-    def learner(self) -> MLC | MAML: ...
+    def learner(self) -> NetworkLearner: ...
     def state(self) -> dict[str, Any]: ...
     def restore(self, state: dict[str, Any]) -> None: ...
     def close(self) -> None: ...
@@ -55,6 +53,7 @@ TRAINERS: dict[str, Callable[..., Trainer]] = {
     "fast": FastTrainer,
     "original": OriginalTrainer,
     "maml": MamlTrainer,
+    "designed": DesignedTrainer,
 }
 
 
@@ -64,7 +63,7 @@ def train(
     prior: Prior | str = "geometric",
     seed: int = 0,
     device: str = "cpu",
-    config: Config | MamlConfig | None = None,
+    config: NetworkConfig | None = None,
 ) -> Path:
     """Starts, resumes or skips the run in `folder`, and returns the path of its weights.
 
@@ -101,7 +100,7 @@ def _run(
     prior: Prior | str,
     seed: int,
     device: str,
-    config: Config | MamlConfig | None,
+    config: NetworkConfig | None,
     begun: dict[str, Any],
 ) -> tuple[Network, dict[str, Any]]:
     started, saved = time.monotonic(), folder / "state.pt"
@@ -156,9 +155,7 @@ def _run(
     }
 
 
-def _command(
-    recipe: Recipe, prior: Prior | str, seed: int, config: Config | MamlConfig | None
-) -> str:
+def _command(recipe: Recipe, prior: Prior | str, seed: int, config: NetworkConfig | None) -> str:
     sizes = size_settings(config)
     if make_config(recipe.name, sizes) != config:
         return f"{__name__}.train(...)"  # no command gives this network
@@ -166,7 +163,7 @@ def _command(
 
 
 def _settings(
-    recipe: Recipe, prior: Prior | str, seed: int, config: Config | MamlConfig | None
+    recipe: Recipe, prior: Prior | str, seed: int, config: NetworkConfig | None
 ) -> dict[str, Any]:
     settings: dict[str, Any] = {"recipe": {"name": recipe.name, **asdict(recipe)}}
     settings |= {"prior": prior, "seed": seed}

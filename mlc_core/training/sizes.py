@@ -3,24 +3,33 @@
 from collections.abc import Sequence
 
 from mlc_core.errors import InputError
+from mlc_core.models.designed.blocks import HEAD
+from mlc_core.models.designed.network import DesignedConfig
 from mlc_core.models.maml.pointer import HEADS, MamlConfig
 from mlc_core.models.transformer import Config
+from mlc_core.models.weights import NetworkConfig
 
 _MOST = {"width": 2048, "heads": 64, "layers": 48}
 
 
-def make_config(recipe: str, changes: Sequence[str]) -> Config | MamlConfig | None:
+def make_config(recipe: str, changes: Sequence[str]) -> NetworkConfig | None:
     """None stands for the size of the shipped networks."""
     sizes = {}
     for key, _, text in (change.partition("=") for change in changes):
         if not text.isdecimal() or not 1 <= int(text) <= _MOST[key]:
             raise InputError(f"{key} is a whole number from 1 to {_MOST[key]}, not {text!r}")
         sizes[key] = int(text)
-    config: Config | MamlConfig
+    config: NetworkConfig
     if recipe == "maml":
         if sizes.pop("heads", HEADS) != HEADS or sizes.get("width", HEADS) % HEADS:
             raise InputError(f"the MAML network has {HEADS} heads, which must divide its width")
         config = MamlConfig(**sizes)
+    elif recipe == "designed":
+        if "heads" in sizes or sizes.get("width", HEAD) % HEAD:
+            raise InputError(f"the designed network has a head for every {HEAD} of its width")
+        config = DesignedConfig(
+            sizes.get("width", DesignedConfig.width), sizes.get("layers", DesignedConfig.layers)
+        )
     else:
         width, layers = sizes.get("width", Config.width), sizes.get("layers", Config.encoder_layers)
         config = Config(
@@ -33,7 +42,7 @@ def make_config(recipe: str, changes: Sequence[str]) -> Config | MamlConfig | No
     return None if config == type(config)() else config
 
 
-def size_settings(config: Config | MamlConfig | None) -> list[str]:
+def size_settings(config: NetworkConfig | None) -> list[str]:
     if isinstance(config, Config):
         return [f"width={config.width}", f"heads={config.heads}", f"layers={config.encoder_layers}"]
     return [f"width={config.width}", f"layers={config.layers}"] if config else []

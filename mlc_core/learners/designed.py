@@ -1,0 +1,67 @@
+"""The network without names or positions, as a learner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from mlc_core.interface import Output
+from mlc_core.language.episodes import Example, Task
+from mlc_core.models.designed.network import Designed
+from mlc_core.models.designed.sheet import Sheet
+from mlc_core.models.maml.encoding import MARK, Vocabulary
+from mlc_core.models.weights import fingerprint
+
+QUERIES_AT_ONCE = 200
+TIE = 1e-5  # chances that differ by less may differ only by rounding
+
+
+@dataclass(frozen=True)
+class DesignedLearner:
+    model: Designed
+    record: dict[str, Any] = field(default_factory=dict)  # how the weights were made
+    limit: int = 40  # symbols decoded, the last mark included
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.model)
+
+    def predict(self, tasks: Sequence[Task]) -> list[list[Output]]:
+        outputs = [[Output((), "unknown-symbol")] * len(task.queries) for task in tasks]
+        usable = [n for n, t in enumerate(tasks) if t.queries and any(e.output for e in t.study)]
+        most = max((len(tasks[n].queries) for n in usable), default=1)
+        size = max(1, QUERIES_AT_ONCE // most)
+        for start in range(0, len(usable), size):
+            numbers = usable[start : start + size]
+            for number, row in zip(numbers, self._answer([tasks[n] for n in numbers]), strict=True):
+                outputs[number] = row
+        return outputs
+
+    @torch.no_grad()
+    def _answer(self, tasks: Sequence[Task]) -> list[list[Output]]:
+        vocabularies, device = [Vocabulary.of(task) for task in tasks], self.model.device
+        studied = self.model.read(Sheet.of([t.study for t in tasks], vocabularies, True, device))
+        outputs = [[Output(())] * len(task.queries) for task in tasks]
+        going = [(n, column) for n, row in enumerate(outputs) for column in range(len(row))]
+        for _ in range(self.limit):
+            if not going:
+                break
+            begun: list[list[Example]] = [[] for _ in tasks]
+            for n, column in going:
+                begun[n].append(Example(tasks[n].queries[column], outputs[n][column].symbols))
+            asked = Sheet.of(begun, vocabularies, False, device)
+            chances = self.model(studied, asked)[range(len(going)), asked.real.sum(1) - 1]
+            best, symbols = chances.topk(2)
+            # To break a tie between colours would take their names, or their order.
+            chosen = symbols[:, 0].masked_fill(best[:, 0] - best[:, 1] < TIE, MARK).tolist()
+            written = [
+                (*at, token) for at, token in zip(going, chosen, strict=True) if token != MARK
+            ]
+            for n, column, token in written:
+                colour = list(vocabularies[n].colours)[token - 1]
+                outputs[n][column] = Output((*outputs[n][column].symbols, colour))
+            going = [(n, column) for n, column, _ in written]
+        for n, column in going:
+            outputs[n][column] = Output(outputs[n][column].symbols, "truncated")
+        return outputs
