@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mlc_core import evaluate
 from mlc_core.language.prior_files import prior_of
-from mlc_core.learners.mlc import MLC
+from mlc_core.learners.mlc import load_network
 from mlc_core.learners.registry import SHIPPED
 from mlc_core.models.weights import save_weights
 from mlc_core.probes import validation_probe
@@ -20,8 +20,9 @@ def main() -> None:
     parser.add_argument("weights", type=Path)
     parser.add_argument("name", help="the learner's name, such as mlc-seed1")
     args = parser.parse_args()
-    exact = MLC.load(args.weights)
-    rounded = MLC(deepcopy(exact.model).half().float())
+    exact = load_network(args.weights)
+    rounded = deepcopy(exact)
+    rounded.model.half().float()
     probe = validation_probe(EPISODES, prior=prior_of(exact) or "geometric")
     changed = evaluate(exact, probe)["prediction"] != evaluate(rounded, probe)["prediction"]
     print(f"float16 changes {changed.sum()} of {len(changed):,} answers")

@@ -29,7 +29,7 @@ def answering(answer):
     return SimpleNamespace(predict=lambda tasks: [[answer(q) for q in t.queries] for t in tasks])
 
 
-@pytest.mark.parametrize("name", ["mlc", "maml", "symbolic", "lookup"])
+@pytest.mark.parametrize("name", ["mlc", "maml", "designed", "symbolic", "lookup"])
 def test_contract(name):
     learner = load_learner(name)
     tasks = [episode.task for episode in validation_episodes(3)]
