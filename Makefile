@@ -10,7 +10,7 @@ export MALLOC_TOP_PAD_ ?= 268435456
 export MALLOC_MMAP_THRESHOLD_ ?= 33554432
 export MALLOC_TRIM_THRESHOLD_ ?= 1073741824
 
-.PHONY: install book html results lint check test bench ablations
+.PHONY: install book html results lint check test bench ablations ladder
 .NOTPARALLEL:
 
 install: $(INSTALLED)
@@ -55,3 +55,6 @@ bench: install
 
 ablations: install
 	"$(BIN)/python" benchmarks/ablations.py
+
+ladder: install
+	"$(BIN)/python" benchmarks/ladder.py
