@@ -8,6 +8,7 @@ import torch
 
 from mlc_core.interface import Output
 from mlc_core.language.episodes import Example, Task
+from mlc_core.learners.batching import in_batches
 from mlc_core.models.designed.network import Designed
 from mlc_core.models.designed.sheet import Sheet
 from mlc_core.models.maml.encoding import MARK, Vocabulary
@@ -28,15 +29,8 @@ class DesignedLearner:
         return fingerprint(self.model)
 
     def predict(self, tasks: Sequence[Task]) -> list[list[Output]]:
-        outputs = [[Output((), "unknown-symbol")] * len(task.queries) for task in tasks]
-        usable = [n for n, t in enumerate(tasks) if t.queries and any(e.output for e in t.study)]
-        most = max((len(tasks[n].queries) for n in usable), default=1)
-        size = max(1, QUERIES_AT_ONCE // most)
-        for start in range(0, len(usable), size):
-            numbers = usable[start : start + size]
-            for number, row in zip(numbers, self._answer([tasks[n] for n in numbers]), strict=True):
-                outputs[number] = row
-        return outputs
+        most = max([1, *(len(task.queries) for task in tasks)])
+        return in_batches(self._answer, tasks, max(1, QUERIES_AT_ONCE // most))
 
     @torch.no_grad()
     def _answer(self, tasks: Sequence[Task]) -> list[list[Output]]:

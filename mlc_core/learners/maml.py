@@ -8,6 +8,7 @@ import torch
 
 from mlc_core.interface import Output
 from mlc_core.language.episodes import Example, Task
+from mlc_core.learners.batching import in_batches
 from mlc_core.models.maml.adaptation import adapt
 from mlc_core.models.maml.encoding import MARK, Batch, Vocabulary, by_length, encode
 from mlc_core.models.maml.pointer import Pointer
@@ -28,13 +29,7 @@ class MAML:
         return f"{fingerprint(self.model)} {self.steps}"
 
     def predict(self, tasks: Sequence[Task]) -> list[list[Output]]:
-        outputs = [[Output((), "unknown-symbol")] * len(task.queries) for task in tasks]
-        usable = [n for n, t in enumerate(tasks) if t.queries and any(e.output for e in t.study)]
-        for start in range(0, len(usable), TASKS_AT_ONCE):
-            numbers = usable[start : start + TASKS_AT_ONCE]
-            for number, row in zip(numbers, self._answer([tasks[n] for n in numbers]), strict=True):
-                outputs[number] = row
-        return outputs
+        return in_batches(self._answer, tasks, TASKS_AT_ONCE)
 
     @torch.no_grad()  # torch.func.grad still works in here
     def _answer(self, tasks: Sequence[Task]) -> list[list[Output]]:

@@ -27,17 +27,13 @@ _N = TypeVar("_N", Transformer, Pointer, Designed)
 
 def save_weights(model: Network, record: Mapping[str, Any], path: Path) -> None:
     """`record` says how the weights were made: command, seed, prior, recipe."""
-    kind = (
-        "maml"
-        if isinstance(model, Pointer)
-        else "designed"
-        if isinstance(model, Designed)
-        else "mlc"
-    )
+    kind = "maml" if isinstance(model, Pointer) else "mlc"
     config = asdict(model.config)
     if config.get("heads") == Config.heads:  # then format 1 will do, which older code can read
         del config["heads"]
-    version = 3 if kind == "designed" else 2 if "heads" in config else 1
+    version = 2 if "heads" in config else 1
+    if isinstance(model, Designed):
+        kind, version = "designed", 3
     tensors = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
     header = {"version": version, "architecture": kind, "config": config, "record": record}
     header["sha256"] = _checksum(config, tensors)

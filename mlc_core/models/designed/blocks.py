@@ -24,8 +24,7 @@ def linear(inputs: int, outputs: int, zero: bool = False) -> nn.Linear:
 
 def topics(attention: Tensor, sheet: Sheet) -> Tensor:
     """The words that each head looked at, for each mark and disc."""
-    words = sheet.one_hot * sheet.is_word[..., None]
-    seen = (attention.flatten(1, 2) @ words).unflatten(1, attention.shape[1:3])
+    seen = (attention.flatten(1, 2) @ sheet.one_hot_words).unflatten(1, attention.shape[1:3])
     return sheet.from_heads(seen).index_select(0, sheet.slots[0])
 
 

@@ -49,11 +49,8 @@ class Designed(nn.Module):
 
     def read(self, study: Sheet) -> Studied:
         meaning, links = self.lexicon(study)
-        relations, states, symbols = (
-            Relations.of(study, links, self.config.near),
-            self._embed(study),
-            [],
-        )
+        relations = Relations.of(study, links, self.config.near)
+        states, symbols = self._embed(study), []
         for _ in range(self.config.layers):
             states, attention = self.reader.look_around(states, relations)
             symbols.append(self.reader.pool(states, study))

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from mlc_core.models.designed.sheet import Sheet
-from mlc_core.models.maml.encoding import MARK
 
 FAR, NEAR = 6, 2  # greater distances are all alike
 HIDDEN = -1e4  # a score that gets no attention, and leaves an empty row finite
@@ -26,9 +25,8 @@ class Lexicon(nn.Module):
             empty = rows.new_zeros(len(study.names), *rows.shape[1:])
             return empty.index_add_(0, study.episode, rows)
 
-        word = (study.one_hot * study.is_word[..., None]).amax(1)[:, :, None]
-        is_disc = study.written & (study.symbols != MARK)
-        colour = (study.one_hot * is_disc[..., None]).amax(1)[:, None]
+        word = study.one_hot_words.amax(1)[:, :, None]
+        colour = (study.one_hot * study.is_disc[..., None]).amax(1)[:, None]
         counts = total(torch.stack([word * colour, word * (1 - colour), (1 - word) * colour], -1))
         scores = 10 * self.score(counts.log1p())[..., 0]
         is_word, is_colour = total(word) > 0, total(colour) > 0

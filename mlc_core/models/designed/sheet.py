@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mlc_core.language.episodes import Example
 from mlc_core.language.grammar import COLOURS, WORDS
-from mlc_core.models.maml.encoding import MARK, Vocabulary, encode
+from mlc_core.models.maml.encoding import MARK, Batch, Vocabulary, encode
 from mlc_core.models.tokens import pad
 
 NAMES = {name: number for number, name in enumerate((*WORDS, *COLOURS), 1)}
@@ -39,13 +39,11 @@ class Sheet:
         device: torch.device,
     ) -> "Sheet":
         rows = [(n, encode(e, vocabularies[n])) for n, some in enumerate(examples) for e in some]
-        symbols, padding = pad([tokens for _, tokens in rows], MARK)
+        batch = Batch.of(rows, device)
         names, _ = pad(
             [[0, *(NAMES.get(name, 0) for name in (*v.colours, *v.words))] for v in vocabularies], 0
         )
-        tensors = symbols, ~padding, torch.tensor([n for n, _ in rows]), names
-        symbols, real, episode, names = (tensor.to(device) for tensor in tensors)
-        return cls(symbols, real, episode, names, is_study)
+        return cls(batch.tokens, ~batch.padding, batch.episode, names.to(device), is_study)
 
     @cached_property
     def is_word(self) -> Tensor:
@@ -57,13 +55,21 @@ class Sheet:
         return self.real & ~self.is_word
 
     @cached_property
+    def is_disc(self) -> Tensor:
+        return self.written & (self.symbols != MARK)
+
+    @cached_property
+    def one_hot_words(self) -> Tensor:
+        return self.one_hot * self.is_word[..., None]
+
+    @cached_property
     def one_hot(self) -> Tensor:
         return F.one_hot(self.symbols, self.names.shape[1]).float() * self.real[..., None]
 
     @cached_property
     def kinds(self) -> Tensor:
         """All that a token starts with: word, mark or disc, and whether it is first or last."""
-        kind = self.written.long() + (self.written & (self.symbols != MARK))
+        kind = self.written.long() + self.is_disc
         first = torch.arange(kind.shape[1], device=kind.device) == 0
         last = self.is_word & ~F.pad(self.is_word[:, 1:], (0, 1))
         if self.is_study:
