@@ -17,6 +17,7 @@ from mlc_core import Example, InputError, Output, evaluate
 from mlc_core.book import chapter, show
 from mlc_core.book.chapter import Chapter
 from mlc_core.book.claims import Claim, Finding
+from mlc_core.book.parameters import listed
 from mlc_core.probes import gold_probe
 
 ROOT = Path(__file__).parent.parent
@@ -314,6 +315,6 @@ def test_users_text_stays_text(monkeypatch):
 
 
 def test_a_list_of_networks_is_read_as_people_type_it():
-    assert chapter.listed(" mlc,my runs/a.pt , ") == ["mlc", "my runs/a.pt"]
+    assert listed(" mlc,my runs/a.pt , ") == ["mlc", "my runs/a.pt"]
     with pytest.raises(InputError, match="parameter networks"):
-        chapter.listed(" , ")
+        listed(" , ")

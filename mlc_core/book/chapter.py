@@ -1,25 +1,21 @@
-"""A chapter's parameters, and its results: checked against the book's, or kept apart from them."""
+"""A chapter's trials and results: checked against the book's, or kept apart from them."""
 
-import ast
-import hashlib
 import json
-import math
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from mlc_core.book import plots, stored
 from mlc_core.book.claims import TOLERANCE, Claim, Finding
+from mlc_core.book.parameters import checked, language_of, listed
 from mlc_core.book.released import findings_in_format_1
+from mlc_core.book.reruns import Rerun, describe
 from mlc_core.book.show import literal, say
 from mlc_core.book.stored import RESULTS
-from mlc_core.errors import InputError
 from mlc_core.evaluation import evaluate_each
 from mlc_core.files import write_text
 from mlc_core.interface import FAILURES
@@ -28,8 +24,6 @@ from mlc_core.language.gold import GOLD
 from mlc_core.language.language_files import read_language
 from mlc_core.learners.cache import load_cached
 from mlc_core.probes import Case
-
-KINDS = {str: "text", int: "a whole number", bool: "True or False"}
 
 
 @dataclass(frozen=True)
@@ -46,17 +40,8 @@ class Chapter:
     def __init__(self, name: str, namespace: Mapping[str, Any], **kinds: type) -> None:
         """`kinds` gives the type of each parameter, besides learner, seed and draws."""
         kinds = {"learner": str, "seed": int, "draws": int} | kinds
-        for key in _injected(namespace):
-            if key not in kinds:
-                raise InputError(f"unknown parameter {key!r}: {name} takes {', '.join(kinds)}")
-        self.name, self.parameters = name, {key: namespace[key] for key in kinds}
-        for key, value in self.parameters.items():
-            least = -math.inf if key == "seed" else 1
-            if type(value) is not kinds[key] or (type(value) is int and value < least):
-                bound = " from 1 up" if kinds[key] is int and key != "seed" else ""
-                wanted = KINDS[kinds[key]] + bound
-                raise InputError(f"the parameter {key} must be {wanted}, not {value!r}")
-        language = _language(self.parameters)
+        self.name, self.parameters = name, checked(name, namespace, kinds)
+        self.rerun, language = Rerun(self.parameters), language_of(self.parameters)
         self.language = GOLD if language == "gold" else read_language(language)
         self.book = stored.read(RESULTS / f"{name}.json")
         self.updating = os.environ.get("MLC_UPDATE_RESULTS") == "1"
@@ -109,10 +94,12 @@ class Chapter:
                     " clone. A downloaded notebook needs the mlc_core of its own edition."
                 )
             return
-        write_text((RESULTS if self.updating else self._rerun_folder()) / f"{self.name}.json", text)
-        if not self.updating and (self.trials or plots.SHOWN):
-            made_with = {"parameters": self.parameters, "files": self._checksums()}
-            folder = stored.take_away(self.name, made_with, self.trials, plots.SHOWN)
+        if self.updating:
+            write_text(RESULTS / f"{self.name}.json", text)
+            return
+        write_text(self.rerun.results_file(self.name), text)
+        if self.trials or plots.SHOWN:
+            folder = self.rerun.take_away(self.name, self.trials, plots.SHOWN)
             say(f"This rerun's trials and figures are in {literal(folder)}.")
 
     def _unlike_the_book(self, run: dict[str, Any]) -> list[str]:
@@ -127,16 +114,14 @@ class Chapter:
     def run_of(self, name: str) -> Run | None:
         """Another chapter's run with this learner, seed and language: a rerun if there is one."""
         book = stored.read(RESULTS / f"{name}.json")
-        rerun = {} if self.is_book else stored.read(self._rerun_folder() / f"{name}.json")
+        rerun = {} if self.is_book else stored.read(self.rerun.results_file(name))
         run = rerun or book
         settings = run.get("parameters", {})
         if any(settings.get(key) != self.parameters[key] for key in ("learner", "seed")):
             return None
-        if _language(settings) != _language(self.parameters):
+        if language_of(settings) != language_of(self.parameters):
             return None
-        origin = (
-            _describe_rerun(settings, book.get("parameters", {})) if rerun else "the book's run"
-        )
+        origin = describe(settings, book.get("parameters", {})) if rerun else "the book's run"
         return Run(run["results"], _findings(name, run), origin, is_book=not rerun)
 
     def results_of(self, name: str) -> dict[str, Any]:
@@ -156,29 +141,6 @@ class Chapter:
         untested: dict[str, Any] = {"ours": None, "runs": {}, "verdict": "not tested"}
         return [replace(f, **untested, why_untested=why, source="no run") for f in asked]
 
-    def _checksums(self) -> dict[str, str]:
-        """Of the files that parameters name: new weights at an old path are another learner."""
-        texts = [value for value in self.parameters.values() if isinstance(value, str)]
-        names = [name.strip() for text in texts for name in (text, *text.split(","))]
-        return {
-            name: hashlib.sha256(path.read_bytes()).hexdigest()[:8]
-            for name in names
-            if os.path.isfile(path := Path(name).expanduser())
-        }
-
-    def _rerun_folder(self) -> Path:
-        def short(name: str) -> str:
-            checksum = self._checksums().get(name)
-            return re.sub(r"[^\w.-]+", "_", name)[-60:] + (f"-{checksum}" if checksum else "")
-
-        language = _language(self.parameters)
-        name = short(self.parameters["learner"]) + (language != "gold") * f"-on-{short(language)}"
-        return Path("reruns", "results", f"{name}-seed{self.parameters['seed']}")
-
-
-def _language(parameters: Mapping[str, Any]) -> str:
-    return parameters.get("language", "gold")
-
 
 def _unread(trials: pd.DataFrame) -> dict[str, float]:
     """In percent, by learner. A row of colours that ran on past the right length is just wrong."""
@@ -192,27 +154,3 @@ def _findings(name: str, run: Mapping[str, Any]) -> list[Finding]:
     if "findings" not in run:
         return findings_in_format_1(name, run["results"])
     return [Finding(**finding) for finding in run["findings"]]
-
-
-def _describe_rerun(settings: Mapping[str, Any], books: Mapping[str, Any]) -> str:
-    changed = {key: value for key, value in settings.items() if value != books.get(key)}
-    smaller = "quick" in changed or any(
-        key.endswith("draws") and value < books.get(key, 0) for key, value in changed.items()
-    )
-    changes = ", ".join(literal(f"{key}={value}") for key, value in changed.items())
-    return f"**a {'smaller ' * smaller}rerun**" + (f" with {changes}" if changes else "")
-
-
-def listed(networks: str) -> list[str]:
-    """The names in a `networks` parameter."""
-    names = [name.strip() for name in networks.split(",") if name.strip()]
-    if not names:
-        raise InputError("the parameter networks must name at least one learner")
-    return names
-
-
-def _injected(namespace: Mapping[str, Any]) -> list[str]:
-    """The names that papermill has set. It only warns about one that the notebook doesn't have."""
-    cells = [cell for cell in namespace.get("In", ()) if cell.startswith("# Parameters\n")]
-    nodes = [node for cell in cells for node in ast.walk(ast.parse(cell))]
-    return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]

@@ -1,22 +1,17 @@
-"""Results on disk: the book's own, a benchmark's, and what a rerun leaves to take away."""
+"""Results on disk: a chapter's, or a benchmark's."""
 
-import hashlib
 import json
-from collections.abc import Mapping, Sequence
-from importlib import metadata
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from mlc_core.errors import InputError
-from mlc_core.files import replacing, write_text
-from mlc_core.reporting.tables import write_trials
+from mlc_core.files import write_text
 
 FORMAT_VERSION = 3  # 2 adds a chapter's findings, and 3 each training run's figure
 RESULTS = Path(__file__).parent / "results"
-PACKAGES = ("mlc-core", "torch", "numpy", "pandas", "scipy")
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -59,24 +54,3 @@ def differences(found: Any, expected: Any, name: str, tolerance: float) -> list[
     numbers = type(found) in (int, float) and type(expected) in (int, float)
     same = abs(found - expected) <= tolerance if numbers else found == expected
     return [] if same else [f"{name} is {found}, not {expected}"]
-
-
-def take_away(
-    name: str,
-    made_with: Mapping[str, Any],
-    trials: Sequence[pd.DataFrame],
-    figures: Sequence[Figure],
-) -> Path:
-    """Saves a rerun's trials and figures in a folder that other settings won't write over."""
-    versions = {
-        found.name: found.version for p in PACKAGES for found in metadata.distributions(name=p)
-    }
-    record = as_json({"version": 1, "chapter": name, **made_with, "packages": versions})
-    folder = Path("reruns", f"{name}-{hashlib.sha256(record.encode()).hexdigest()[:6]}")
-    write_text(folder / "made-with.json", record)
-    if trials:
-        write_trials(pd.concat(trials, ignore_index=True), folder / "trials.csv")
-    for number, figure in enumerate(figures, 1):
-        with replacing(folder / f"figure-{number}.svg") as scratch:
-            figure.savefig(scratch)
-    return folder
