@@ -25,7 +25,7 @@ MOVED = {
     "learners": ["interface", "errors", "learners.registry"],
     "maml": [],
     "maml.adaptation": ["models.maml.adaptation"],
-    "maml.encoding": ["models.maml.encoding"],
+    "maml.encoding": ["models.own_symbols"],
     "maml.learner": ["learners.maml"],
     "maml.model": ["models.maml.pointer"],
     "network": [],

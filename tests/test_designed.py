@@ -13,7 +13,7 @@ from mlc_core.learners.designed import DesignedLearner
 from mlc_core.learners.mlc import MLC
 from mlc_core.models.designed.network import Designed, DesignedConfig
 from mlc_core.models.designed.sheet import Sheet
-from mlc_core.models.maml.encoding import Vocabulary
+from mlc_core.models.own_symbols import Vocabulary
 from mlc_core.probes import validation_probe
 from mlc_core.training import run
 from mlc_core.training.designed import DesignedTrainer, answer_loss

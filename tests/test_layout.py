@@ -63,7 +63,7 @@ def test_the_plain_step_and_the_language_stand_alone():
             assert not any(name.startswith("torch") for name in imports(module)), module
 
 
-def test_the_students_path_is_about_1200_lines():
+def test_the_students_path_is_about_1300_lines():
     page = (ROOT / "book/contributing.md").read_text("utf-8")
     section = page.partition("## Reading the code")[2].partition("\n## ")[0]
     files = re.findall(r"^\| \d+ \| `(\S+)`", section, re.MULTILINE)

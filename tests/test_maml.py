@@ -7,8 +7,8 @@ from mlc_core import Episode, Example, Task, evaluate, load_learner
 from mlc_core.language.grammar import COLOURS, WORDS
 from mlc_core.language.prior import validation_episodes
 from mlc_core.models.maml.adaptation import adapt, meta_loss
-from mlc_core.models.maml.encoding import Vocabulary, batches
 from mlc_core.models.maml.pointer import MamlConfig, Pointer
+from mlc_core.models.own_symbols import Vocabulary, batches
 
 
 @pytest.fixture(scope="module")

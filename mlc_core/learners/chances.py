@@ -9,7 +9,7 @@ from mlc_core.errors import InputError
 from mlc_core.language.episodes import Episode
 from mlc_core.learners.mlc import MLC
 from mlc_core.models.decoding import decode
-from mlc_core.models.tokens import flatten, pad
+from mlc_core.models.tokens import IGNORED, with_answers
 
 __all__ = ["log_probabilities", "sampling"]
 
@@ -48,17 +48,13 @@ def log_probabilities(network: MLC, episode: Episode, lapse: float = 0.0) -> Seq
         raise InputError(f"the lapse is a chance from 0 to 1, not {lapse}")
     if advice := network.lacks(episode):
         raise InputError(advice)
-    model, queries = network.model, episode.queries
-    sources, targets = model.config.source_index, model.config.target_index
-    tensors = (
-        *pad([[sources[s] for s in flatten(query.input, episode.study)] for query in queries]),
-        *pad([[targets[s] for s in ("SOS", *query.output, "EOS")] for query in queries]),
-    )
-    source, padding, target, ended = (tensor.to(model.out.weight.device) for tensor in tensors)
-    chances = model(source, padding, target[:, :-1]).cpu().double().softmax(-1)
-    written = chances.take_along_dim(target[:, 1:, None].cpu(), -1)[..., 0]
-    mixed = (1 - lapse) * written + lapse / len(targets.keys() - {"SOS", "PAD"})
-    return mixed.log().masked_fill(ended[:, 1:].cpu(), 0).sum(1).tolist()
+    model, targets = network.model, network.model.config.target_index
+    asked = [(query, episode.study) for query in episode.queries]
+    *inputs, labels = with_answers(asked, model.config.source_index, targets)
+    logits = model(*(tensor.to(model.out.weight.device) for tensor in inputs))
+    written = logits.cpu().double().softmax(-1).take_along_dim(labels.clamp(min=0)[..., None], -1)
+    mixed = (1 - lapse) * written[..., 0] + lapse / len(targets.keys() - {"SOS", "PAD"})
+    return mixed.log().masked_fill(labels == IGNORED, 0).sum(1).tolist()
 
 
 def _check(network: object) -> None:

@@ -11,7 +11,7 @@ from mlc_core.language.episodes import Example, Task
 from mlc_core.learners.batching import in_batches
 from mlc_core.models.designed.network import Designed
 from mlc_core.models.designed.sheet import Sheet
-from mlc_core.models.maml.encoding import MARK, Vocabulary
+from mlc_core.models.own_symbols import MARK, Vocabulary
 from mlc_core.models.weights import fingerprint
 
 QUERIES_AT_ONCE = 200

@@ -10,8 +10,8 @@ from mlc_core.interface import Output
 from mlc_core.language.episodes import Example, Task
 from mlc_core.learners.batching import in_batches
 from mlc_core.models.maml.adaptation import adapt
-from mlc_core.models.maml.encoding import MARK, Batch, Vocabulary, by_length, encode
 from mlc_core.models.maml.pointer import Pointer
+from mlc_core.models.own_symbols import MARK, Batch, Vocabulary, by_length, encode
 from mlc_core.models.weights import fingerprint
 
 TASKS_AT_ONCE = 32

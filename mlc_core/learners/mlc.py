@@ -17,7 +17,7 @@ from mlc_core.models.decoding import decode
 from mlc_core.models.designed.network import Designed
 from mlc_core.models.hardware import check_device
 from mlc_core.models.original_format import load_original
-from mlc_core.models.tokens import SPECIAL, flatten, pad
+from mlc_core.models.tokens import SPECIAL, flatten, with_answers
 from mlc_core.models.transformer import Transformer
 from mlc_core.models.weights import fingerprint, load_weights
 
@@ -53,14 +53,11 @@ class MLC:
         if advice := self.lacks(Episode(tuple(study), (Example(query),))):
             raise InputError(advice)
         [[output]], config = self.predict([Task(tuple(study), (query,))]), self.model.config
+        asked = [(Example(query, output.symbols), study)]
+        *inputs, _ = with_answers(asked, config.source_index, config.target_index)
+        device = self.model.out.weight.device
+        _, kept = self.model.run_with_activations(*(tensor.to(device) for tensor in inputs))
         source, target = flatten(query, study), ["SOS", *output.symbols]
-        tensors = (
-            *pad([[config.source_index[symbol] for symbol in source]]),
-            torch.tensor([[config.target_index[symbol] for symbol in target]]),
-        )
-        _, kept = self.model.run_with_activations(
-            *(t.to(self.model.out.weight.device) for t in tensors)
-        )
         return Trace(source, target, {name: batch[0] for name, batch in kept.items()})
 
     def lacks(self, episode: Episode) -> str | None:
@@ -79,8 +76,7 @@ class MLC:
         )
 
     def predict(self, tasks: Sequence[Task]) -> list[list[Output]]:
-        config = self.model.config
-        index = config.source_index
+        config, index = self.model.config, self.model.config.source_index
         known = set(index) - {*SPECIAL, "IO"}
         outputs = [[Output((), "unknown-symbol")] * len(task.queries) for task in tasks]
         slots, sources = [], []

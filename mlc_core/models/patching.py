@@ -11,7 +11,7 @@ from torch import Tensor
 
 from mlc_core.language.episodes import Episode
 from mlc_core.language.grammar import Symbols
-from mlc_core.models.tokens import IGNORED, flatten, pad
+from mlc_core.models.tokens import IGNORED, with_answers
 from mlc_core.models.transformer import Transformer
 
 Edit = Callable[[Tensor], Tensor]
@@ -24,13 +24,12 @@ class Bench:
 
     def __init__(self, model: Transformer, episodes: Sequence[Episode]) -> None:
         self.model, config = model, model.config
-        sources, targets = [], []
+        asked = []
         for episode in episodes:
             [query] = episode.queries
-            sources.append([config.source_index[s] for s in flatten(query.input, episode.study)])
-            targets.append([config.target_index[s] for s in ("SOS", *query.output, "EOS")])
-        (self.source, self.padding), (target, ended) = pad(sources), pad(targets)
-        self.target, self.labels = target[:, :-1], target.masked_fill(ended, IGNORED)[:, 1:]
+            asked.append((query, episode.study))
+        tensors = with_answers(asked, config.source_index, config.target_index)
+        self.source, self.padding, self.target, self.labels = tensors
 
     @torch.no_grad()
     def outputs(self, names: Iterable[str]) -> dict[str, Tensor]:

@@ -15,7 +15,7 @@ from mlc_core.learners.designed import DesignedLearner
 from mlc_core.models.designed.network import Designed, DesignedConfig
 from mlc_core.models.designed.sheet import Sheet
 from mlc_core.models.hardware import tune_memory
-from mlc_core.models.maml.encoding import MARK, Vocabulary
+from mlc_core.models.own_symbols import MARK, Vocabulary
 from mlc_core.training.fast.soap import Soap
 from mlc_core.training.recipes import DesignedRecipe
 

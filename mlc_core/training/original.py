@@ -8,10 +8,11 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
+from mlc_core.language.episodes import Example
 from mlc_core.language.grammar import COLOURS
 from mlc_core.language.prior import Prior, as_prior, sample_episode
 from mlc_core.learners.mlc import MLC
-from mlc_core.models.tokens import IGNORED, flatten, pad
+from mlc_core.models.tokens import Asked, with_answers
 from mlc_core.models.transformer import Config, Transformer
 from mlc_core.training.recipes import OriginalRecipe
 
@@ -25,8 +26,7 @@ class OriginalTrainer:
         device: str,
         config: Config | None = None,
     ) -> None:
-        prior = as_prior(prior)
-        self.recipe, self.prior, self.seed, self.device = recipe, prior, seed, device
+        self.recipe, self.prior, self.seed, self.device = recipe, as_prior(prior), seed, device
         torch.manual_seed(seed)
         self.model = Transformer(config or Config()).to(device)
         self.adam = torch.optim.AdamW(self.model.parameters(), betas=(0.9, 0.95), weight_decay=0.01)
@@ -34,11 +34,10 @@ class OriginalTrainer:
     def step(self, step: int) -> float:
         rng = Random(f"step {self.seed} {step}")
         torch.manual_seed(rng.getrandbits(63))  # for dropout, so that a resumed run is the same
-        sources, targets = self._rows(step, rng)
-        source, padding = (tensor.to(self.device) for tensor in pad(sources))
-        target, ended = (tensor.to(self.device) for tensor in pad(targets))
-        logits = self.model.train()(source, padding, target[:, :-1])
-        loss = F.cross_entropy(logits.mT, target.masked_fill(ended, IGNORED)[:, 1:])
+        config = self.model.config
+        tensors = with_answers(self._asked(step, rng), config.source_index, config.target_index)
+        *inputs, labels = (tensor.to(self.device) for tensor in tensors)
+        loss = F.cross_entropy(self.model.train()(*inputs).mT, labels)
         self.adam.zero_grad()
         loss.backward()
         self.adam.param_groups[0]["lr"] = self.rate(step)
@@ -50,9 +49,8 @@ class OriginalTrainer:
         share = np.interp((step + 1) / self.recipe.steps, (0, 1 / 50, 1), (0, 1, 1 / 20))
         return self.recipe.rate * float(share)
 
-    def _rows(self, step: int, rng: Random) -> tuple[list[list[int]], list[list[int]]]:
-        recipe, config = self.recipe, self.model.config
-        sources, targets = [], []
+    def _asked(self, step: int, rng: Random) -> Asked:
+        recipe, asked = self.recipe, []
         for draw in range(step * recipe.batch, (step + 1) * recipe.batch):
             epoch, place = divmod(draw, recipe.episodes)
             number = _epoch_order(self.seed, epoch, recipe.episodes)[place]
@@ -60,9 +58,8 @@ class OriginalTrainer:
             study = rng.sample(episode.study, len(episode.study))
             for query in episode.queries + episode.study:
                 output = [rng.choice(COLOURS) if rng.random() < 0.01 else c for c in query.output]
-                sources.append([config.source_index[s] for s in flatten(query.input, study)])
-                targets.append([config.target_index[s] for s in ("SOS", *output, "EOS")])
-        return sources, targets
+                asked.append((Example(query.input, tuple(output)), study))
+        return asked
 
     def learner(self) -> MLC:
         return MLC(self.model.eval(), limit=self.prior.longest_output + 2)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from mlc_core.models.designed.blocks import Precedents, Reader, Writer, linear, norm
 from mlc_core.models.designed.relations import HIDDEN, Lexicon, Relations
 from mlc_core.models.designed.sheet import KINDS, NAMES, Sheet
-from mlc_core.models.maml.encoding import MARK
+from mlc_core.models.own_symbols import MARK
 from mlc_core.models.transformer import sinusoids
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mlc_core.language.episodes import Example
 from mlc_core.language.grammar import COLOURS, WORDS
-from mlc_core.models.maml.encoding import MARK, Batch, Vocabulary, encode
+from mlc_core.models.own_symbols import MARK, Batch, Vocabulary, encode
 from mlc_core.models.tokens import pad
 
 NAMES = {name: number for number, name in enumerate((*WORDS, *COLOURS), 1)}

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from mlc_core.language.episodes import Episode, Task
-from mlc_core.models.maml.encoding import Vocabulary, batches
 from mlc_core.models.maml.pointer import Embeddings, Pointer
+from mlc_core.models.own_symbols import Vocabulary, batches
 
 
 def adapt(model: Pointer, tasks: Sequence[Task], steps: int) -> Embeddings:

@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mlc_core.models.maml.encoding import MARK, Batch, Vocabulary
+from mlc_core.models.own_symbols import MARK, Batch, Vocabulary
 
 HEADS = 4
 PLACES = 9  # as many as training has; later places share the last one's embedding

@@ -1,4 +1,4 @@
-"""Examples as tensors. Each episode numbers its own symbols, so there is no fixed vocabulary."""
+"""Examples as tensors, for networks with no fixed vocabulary: each episode numbers its symbols."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
