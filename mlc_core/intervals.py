@@ -17,7 +17,7 @@ def accuracy(trials: pd.DataFrame, unit: str = "episode") -> pd.Series:
     """Percent correct as `estimate`, with `low` and `high` from a bootstrap over `unit`."""
     units = trials.groupby(unit)["correct"].agg(["sum", "size"])
     result = bootstrap(units, lambda means: 100 * means["sum"] / means["size"])
-    if _nearly_all_alike(units["sum"] / units["size"]):
+    if _too_few_differ(units["sum"] / units["size"]):
         return _allow_for_unseen(result, len(units), (0, 100))
     return result
 
@@ -58,7 +58,7 @@ def across_strings(table: pd.DataFrame) -> pd.Series:
     (draws, strings), values = table.shape, table.to_numpy(dtype=float)
     totals = (_resamples(draws, seed=0) @ values * _resamples(strings, seed=1)).sum(1)
     found = _percentiles(100 * totals / table.size)
-    for means in filter(_nearly_all_alike, (table.mean(axis=1), table.mean())):
+    for means in filter(_too_few_differ, (table.mean(axis=1), table.mean())):
         found = _allow_for_unseen(found, len(means), (0, 100))
     return pd.Series({**found, "draws": draws})
 
@@ -74,9 +74,10 @@ def _percentiles(results: np.ndarray) -> pd.Series:
     return pd.Series({"estimate": results[0], "low": low, "high": high})
 
 
-def _nearly_all_alike(values: pd.Series) -> bool:
+def _too_few_differ(values: pd.Series) -> bool:
     """With five that differ, resampling right and wrong is already as wide as the bound below."""
-    return len(values) - values.value_counts().max() < min(5, len(values) / 2)
+    differing = len(values) - values.value_counts().max()
+    return len(values) < 5 or differing < min(5, len(values) / 2)
 
 
 def _allow_for_unseen(found: pd.Series, draws: int, limits: tuple[float, float]) -> pd.Series:

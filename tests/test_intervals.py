@@ -68,3 +68,14 @@ def test_an_interval_about_strings_is_as_wide_as_the_strings_are_few():
     found = across_strings(table)
     assert list(found) == pytest.approx([25, 25 - margin, 25 + margin, 1000], abs=1)
     assert list(across_strings(table.T))[:3] == pytest.approx(list(found)[:3], abs=1.1)
+
+
+@pytest.mark.parametrize("episodes", [2, 3, 4])
+def test_an_interval_from_a_handful_of_episodes_still_covers_the_truth(episodes):
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(40):
+        right = rng.random((episodes, 50)) < rng.random((episodes, 1))  # 50% on average
+        trials = pd.DataFrame({"episode": np.arange(right.size) // 50, "correct": right.ravel()})
+        found = accuracy(trials)
+        covered += found["low"] <= 50 <= found["high"]
+    assert covered >= 37
