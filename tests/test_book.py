@@ -95,6 +95,10 @@ def test_the_tolerance_suits_each_kind_of_number(computed, page, passes):
 def test_the_readme_has_the_ledgers_main_claims():
     readme, ledger = (ROOT / "README.md").read_text(), stored("ledger")
     assert show.interval(ledger["results"]["competence"]) in readme
+    front = (ROOT / "notebooks/index.ipynb").read_text("utf-8")
+    for scores in stored("task")["results"]["runs"].values():
+        mean = f"{sum(scores.values()) / len(scores):.1f}%"
+        assert mean in readme and mean in front
     main = [Finding(**found) for found in ledger["findings"] if found["main"]]
     assert 9 <= len(main) <= 12
     for found in main:

@@ -13,6 +13,7 @@ from torch import nn
 
 from mlc_core import InputError, evaluate, load_learner, read_episode
 from mlc_core.language.prior import validation_episodes
+from mlc_core.learners.cache import load_cached
 from mlc_core.learners.mlc import MLC
 from mlc_core.learners.registry import weights_path
 from mlc_core.models.original_format import Lang, save_original
@@ -50,14 +51,15 @@ def test_the_architecture_has_the_original_size(mlc):
 
 @pytest.mark.slow
 def test_the_hinted_network_is_as_competent_as_the_original():
-    hinted = load_learner("mlc-hinted")
+    hinted = load_cached("mlc-hinted")  # the task chapter asks the same
     assert evaluate(hinted, validation_probe(1000))["correct"].mean() >= 0.947
     assert evaluate(hinted, gold_probe(assignments=200))["correct"].mean() >= 0.936
 
 
 @pytest.mark.slow
-def test_the_network_without_hints_is_competent(mlc):
-    assert evaluate(mlc, validation_probe(300))["correct"].mean() >= 0.92
+@pytest.mark.parametrize("name", ["mlc", "mlc-seed1", "mlc-seed2"])
+def test_each_run_without_hints_is_competent(name):
+    assert evaluate(load_cached(name), validation_probe(1000))["correct"].mean() >= 0.92
 
 
 @pytest.mark.slow

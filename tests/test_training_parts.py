@@ -246,8 +246,6 @@ def test_precision_follows_the_processor(monkeypatch, native, dtype):
     ("name", "prior", "seed"),
     [
         ("mlc-hinted", "geometric", 0),
-        ("mlc-seed1", "geometric", 1),
-        ("mlc-seed2", "geometric", 2),
         *((f"mlc-{prior}", prior, 0) for prior in ("uniform", "no-four", "few-four")),
     ],
 )
@@ -261,8 +259,8 @@ def test_the_shipped_weights_stay_under_40_megabytes():
     assert 5e6 < sum(path.stat().st_size for path in SHIPPED.iterdir()) < 40e6
 
 
-def test_mlc_comes_from_the_answers_recipe_as_it_stands():
-    assert load_learner("mlc").record["recipe"] == {
-        "name": "answers",
-        **vars(AnswersRecipe()),
-    }
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(["mlc", "mlc-seed1", "mlc-seed2"])))
+def test_the_judged_runs_come_from_the_answers_recipe_as_it_stands(seed, name):
+    record = load_learner(name).record
+    assert record["recipe"] == {"name": "answers", **vars(AnswersRecipe())}
+    assert (record["prior"], record["seed"]) == ("geometric", seed)
