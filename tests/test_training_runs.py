@@ -15,7 +15,7 @@ from mlc_core.training.fast.hinted import FastTrainer
 from mlc_core.training.fast.schedules import Growth
 from mlc_core.training.recipes import AnswersRecipe, FastRecipe, MamlRecipe, OriginalRecipe
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_process")]
 
 QUICK = {"batch": 4, "curve_points": 3, "validation_episodes": 1}
 FAST = FastRecipe(steps=6, curriculum_steps=2, half_batch_steps=2, compile=False, **QUICK)
@@ -38,14 +38,6 @@ def stop_at(step, folder, recipe):
         patch.setattr(run, "SECONDS_BETWEEN_SAVES", 0)
         patch.setattr(trainer, "step", interrupted)
         run.train(folder, recipe)
-
-
-@pytest.fixture(autouse=True)
-def one_process():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,9 @@ def make_parser() -> argparse.ArgumentParser:
     train.add_argument("--seed", type=int, nargs="+", default=[0])
     train.add_argument("--recipe", choices=RECIPES, help="answers by default")
     train.add_argument(
+        "--from", dest="earlier", type=Path, metavar="DIR", help="train the runs there further"
+    )
+    train.add_argument(
         "--set", nargs="+", action="extend", default=[], metavar="K=V", help="such as width=64"
     )
     train.add_argument(

@@ -88,6 +88,7 @@ def train(args: argparse.Namespace) -> int:
         if priors.setdefault(Path(name).stem, prior) != prior:
             raise InputError(f"two priors are called {Path(name).stem}, and would share a folder")
     from mlc_core.training import run
+    from mlc_core.training.rounds import load_start
     from mlc_core.training.sizes import make_config
 
     folders = {
@@ -96,9 +97,14 @@ def train(args: argparse.Namespace) -> int:
     sizes = [change for change in args.set if change.partition("=")[0] in SIZES]
     changes = [change for change in args.set if change not in sizes]
     begun = (r.get("recipe", {}).get("name") for r in map(run.stored_run, folders) if r)
-    recipe = make_recipe(args.recipe or default_recipe(changes, begun), changes)
+    default = "further" if args.earlier else default_recipe(changes, begun)
+    recipe = make_recipe(args.recipe or default, changes)
     config = make_config(recipe.name, sizes)
-    runs = [(folder, recipe, *drawn, args.device, config) for folder, drawn in folders.items()]
+    runs = []
+    for folder, (prior, seed) in folders.items():
+        start = args.earlier and (args.earlier / folder.name / "weights.safetensors").resolve()
+        load_start(start, recipe, prior, config)  # a bad one is found before any run begins
+        runs.append((folder, recipe, prior, seed, args.device, config, start))
     if args.slurm is None:
         for arguments in runs:
             print(run.train(*arguments), flush=True)

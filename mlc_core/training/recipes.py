@@ -6,7 +6,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import ClassVar
 
 from mlc_core.errors import InputError
-from mlc_core.training.fast.schedules import AnswersRecipe, BiasesRecipe, FastRecipe, fade
+from mlc_core.training.fast.schedules import (
+    AnswersRecipe,
+    BiasesRecipe,
+    FastRecipe,
+    FurtherRecipe,
+    fade,
+)
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,7 @@ class DesignedRecipe:
 Recipe = AnswersRecipe | FastRecipe | OriginalRecipe | MamlRecipe | DesignedRecipe
 RECIPES: dict[str, Recipe] = {
     "answers": AnswersRecipe(),
+    "further": FurtherRecipe(),
     "biases": BiasesRecipe(),
     "fast": FastRecipe(),
     "original": OriginalRecipe(),
@@ -119,4 +126,6 @@ def train_command(recipe: Recipe, prior: str, seed: int, sizes: Sequence[str] = 
     changes += sizes
     out = "runs" if recipe.name == "fast" else f"runs/{recipe.name}"
     command = f"mlc-core train --out {out} --recipe {recipe.name} --prior {prior} --seed {seed}"
+    if recipe.name == "further":
+        command += " --from runs/answers"
     return " ".join([command, "--set", *changes]) if changes else command

@@ -19,7 +19,7 @@ from mlc_core.evaluation import trials
 from mlc_core.files import check_archive, replacing, write_text
 from mlc_core.language.prior import Prior, as_prior, validation_episodes
 from mlc_core.language.prior_files import with_current_prior_name
-from mlc_core.learners.mlc import NetworkLearner
+from mlc_core.learners.mlc import MLC, NetworkLearner
 from mlc_core.models import hardware
 from mlc_core.models.weights import Network, NetworkConfig, load_weights, save_weights
 from mlc_core.training.designed import DesignedTrainer
@@ -29,6 +29,7 @@ from mlc_core.training.maml import MamlTrainer
 from mlc_core.training.original import OriginalTrainer
 from mlc_core.training.provenance import provenance
 from mlc_core.training.recipes import Recipe, train_command
+from mlc_core.training.rounds import load_start
 from mlc_core.training.sizes import make_config, size_settings
 
 FORMAT_VERSION = 1
@@ -49,6 +50,7 @@ class Trainer(Protocol):
 
 TRAINERS: dict[str, Callable[..., Trainer]] = {
     "answers": AnswersTrainer,
+    "further": AnswersTrainer,
     "biases": AnswersTrainer,
     "fast": FastTrainer,
     "original": OriginalTrainer,
@@ -64,12 +66,15 @@ def train(
     seed: int = 0,
     device: str = "cpu",
     config: NetworkConfig | None = None,
+    start: Path | None = None,
 ) -> Path:
     """Starts, resumes or skips the run in `folder`, and returns the path of its weights.
 
     `config` gives the network's size, by default that of the shipped ones.
+    `start` holds the weights that the recipe `further` goes on from.
     """
     hardware.check_device(device)
+    before = load_start(start, recipe, prior, config)
     folder.mkdir(parents=True, exist_ok=True)
     weights = folder / "weights.safetensors"
     try:
@@ -77,9 +82,9 @@ def train(
             if (begun := stored_run(folder)) is not None:
                 if (prior, begun.get("prior")) == ("few-four", "few-four-tenth"):
                     prior = "few-four-tenth"  # so that the command which began it resumes it
-                _check_same(begun, _settings(recipe, prior, seed, config), folder)
+                _check_same(begun, _settings(recipe, prior, seed, config, before), folder)
             if not weights.exists():
-                finished = _run(folder, recipe, prior, seed, device, config, begun or {})
+                finished = _run(folder, recipe, prior, seed, device, config, before, begun or {})
                 save_weights(*finished, path=weights)
                 (folder / "state.pt").unlink(missing_ok=True)
     except Timeout as error:
@@ -101,10 +106,11 @@ def _run(
     seed: int,
     device: str,
     config: NetworkConfig | None,
+    before: MLC | None,
     begun: dict[str, Any],
 ) -> tuple[Network, dict[str, Any]]:
     started, saved = time.monotonic(), folder / "state.pt"
-    settings = _settings(recipe, prior, seed, config)
+    settings = _settings(recipe, prior, seed, config, before)
     run = {
         "version": FORMAT_VERSION,
         **settings,
@@ -117,7 +123,8 @@ def _run(
     started -= run["seconds"]
     run["code"] = [*run.get("code", []), {"from_step": run["step"], **provenance(device)}]
     watched = validation_episodes(recipe.validation_episodes, prior, CURVE_SEED)
-    trainer = TRAINERS[recipe.name](recipe, prior, seed, device, config)
+    start = {"start": before.model} if before else {}
+    trainer = TRAINERS[recipe.name](recipe, prior, seed, device, config, **start)
     bar = tqdm(
         desc=folder.name, total=recipe.steps, initial=run["step"], unit="step", mininterval=2
     )
@@ -152,6 +159,7 @@ def _run(
         "processor": hardware.processor_name(),
         "threads": torch.get_num_threads(),
         "curve": [dict(zip(CURVE_COLUMNS, point, strict=True)) for point in run["curve"]],
+        **({"before": before.record} if before else {}),
     }
 
 
@@ -163,11 +171,13 @@ def _command(recipe: Recipe, prior: Prior | str, seed: int, config: NetworkConfi
 
 
 def _settings(
-    recipe: Recipe, prior: Prior | str, seed: int, config: NetworkConfig | None
+    recipe: Recipe, prior: Prior | str, seed: int, config: NetworkConfig | None, before: MLC | None
 ) -> dict[str, Any]:
     settings: dict[str, Any] = {"recipe": {"name": recipe.name, **asdict(recipe)}}
     settings |= {"prior": prior, "seed": seed}
     settings["rule_lengths"] = {**as_prior(prior).rule_lengths}
+    if before:
+        settings["start"] = before.fingerprint[:12]
     # Through JSON, so that they compare equal with those in a file of weights.
     return json.loads(
         json.dumps(settings | ({"network": config} if config else {}), default=asdict)
@@ -176,7 +186,7 @@ def _settings(
 
 def _check_same(stored: dict[str, Any], asked: dict[str, Any], folder: Path) -> None:
     old, new = ({**s.get("recipe", {}), **s} for s in (stored, asked))
-    for key in (*asked["recipe"], "prior", "seed", "network"):
+    for key in (*asked["recipe"], "prior", "seed", "network", "start"):
         if old.get(key) != new.get(key):
             raise InputError(
                 f"{folder}: holds a run with {key}={old.get(key)}, not {new.get(key)}: "

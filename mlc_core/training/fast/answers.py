@@ -8,6 +8,7 @@ from torch import nn
 
 from mlc_core.language.prior import Prior, as_prior
 from mlc_core.models.transformer import Config, Transformer
+from mlc_core.models.weights import fingerprint
 from mlc_core.training.fast.initialisation import initialise
 from mlc_core.training.fast.schedules import AnswersRecipe, Growth
 from mlc_core.training.fast.trainer import PackedTrainer
@@ -23,14 +24,17 @@ class AnswersTrainer(PackedTrainer):
         seed: int,
         device: str,
         config: Config | None = None,
+        start: Transformer | None = None,
     ) -> None:
         prior = as_prior(prior)
         torch.manual_seed(seed)
-        model = Transformer(config or Config())
-        if recipe.aimed_start:
+        model = start or Transformer(config or Config())
+        if recipe.aimed_start and not start:
             initialise(model)
-        super().__init__(nn.ModuleDict({"model": model}).to(device), recipe, prior, seed)
-        self.growth = Growth()
+        # Each round draws episodes of its own.
+        stream = f"{seed} after {fingerprint(start)}" if start else seed
+        super().__init__(nn.ModuleDict({"model": model}).to(device), recipe, prior, stream)
+        self.growth = Growth(prior.study_size) if start else Growth()
 
     def step(self, step: int) -> float:
         full = self.prior.study_size

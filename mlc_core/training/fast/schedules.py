@@ -105,6 +105,21 @@ class BiasesRecipe(AnswersRecipe):
 
 
 @dataclass(frozen=True)
+class FurtherRecipe(AnswersRecipe):
+    """A second round for a finished run of `answers`: a lower rate, and no scaffolds."""
+
+    name: ClassVar[str] = "further"
+    steady_share: ClassVar[float] = 0.1
+    steps: int = 5000
+    half_batch_steps: int = 0
+    rate: float = 0.0012
+    adam_rate: float = 0.0009
+    penalty: float = 0.0
+    extra_from: int = 0
+    curve_points: int = 5
+
+
+@dataclass(frozen=True)
 class FastRecipe(_Schedules):
     """Hints teach the hidden layers the interpreter's steps, and long queries are favoured."""
 

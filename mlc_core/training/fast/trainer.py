@@ -31,7 +31,7 @@ class Half:
     """Computes the gradient of half a batch."""
 
     def __init__(
-        self, modules: nn.ModuleDict, recipe: PackedRecipe, prior: Prior, seed: int
+        self, modules: nn.ModuleDict, recipe: PackedRecipe, prior: Prior, seed: int | str
     ) -> None:
         self.modules, self.recipe, self.prior, self.seed = modules, recipe, prior, seed
         self.parameters = list(modules.parameters())
@@ -107,7 +107,7 @@ class PackedTrainer:
     """Trains `modules["model"]`, and beside it `modules["hints"]` if the recipe has hints."""
 
     def __init__(
-        self, modules: nn.ModuleDict, recipe: PackedRecipe, prior: Prior, seed: int
+        self, modules: nn.ModuleDict, recipe: PackedRecipe, prior: Prior, seed: int | str
     ) -> None:
         self.modules, self.recipe, self.prior = modules, recipe, prior
         self.model = cast(Transformer, modules["model"])
