@@ -57,7 +57,7 @@ def test_the_hinted_network_is_as_competent_as_the_original():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["mlc", "mlc-seed1", "mlc-seed2"])
+@pytest.mark.parametrize("name", ["mlc", "mlc-seed1", "mlc-seed2", "mlc-biases"])
 def test_each_run_without_hints_is_competent(name):
     assert evaluate(load_cached(name), validation_probe(1000))["correct"].mean() >= 0.92
 

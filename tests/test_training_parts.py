@@ -26,6 +26,7 @@ from mlc_core.training.recipes import (
     make_recipe,
     train_command,
 )
+from mlc_core.training.rounds import rounds
 
 EPISODES, CONFIG = validation_episodes(3), Config()
 
@@ -259,8 +260,16 @@ def test_the_shipped_weights_stay_under_40_megabytes():
     assert 5e6 < sum(path.stat().st_size for path in SHIPPED.iterdir()) < 40e6
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(["mlc", "mlc-seed1", "mlc-seed2"])))
-def test_the_judged_runs_come_from_the_answers_recipe_as_it_stands(seed, name):
-    record = load_learner(name).record
-    assert record["recipe"] == {"name": "answers", **vars(AnswersRecipe())}
-    assert (record["prior"], record["seed"]) == ("geometric", seed)
+@pytest.mark.parametrize(
+    ("name", "seed", "recipes"),
+    [
+        ("mlc", 0, ["answers"]),
+        ("mlc-seed1", 1, ["answers", "further"]),
+        ("mlc-seed2", 2, ["answers", "further"]),
+        ("mlc-biases", 0, ["biases"]),
+    ],
+)
+def test_the_runs_without_hints_come_from_their_recipes_as_they_stand(name, seed, recipes):
+    for record, recipe in zip(rounds(load_learner(name).record), recipes, strict=True):
+        assert record["recipe"] == {"name": recipe, **vars(make_recipe(recipe))}
+        assert (record["prior"], record["seed"]) == ("geometric", seed)
