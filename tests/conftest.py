@@ -6,6 +6,7 @@ import torch
 
 from mlc_core import load_learner
 from mlc_core.cli import main
+from mlc_core.training import run as runs
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -55,3 +56,23 @@ def one_process():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
+
+
+@pytest.fixture
+def stop_at():
+    def stop_at(step, folder, recipe, **options):
+        """Runs until `step` begins, with a save after every step."""
+        trainer = runs.TRAINERS[recipe.name]
+        take_step = trainer.step
+
+        def interrupted(self, number):
+            if number == step:
+                raise KeyboardInterrupt
+            return take_step(self, number)
+
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(runs, "SECONDS_BETWEEN_SAVES", 0)
+            patch.setattr(trainer, "step", interrupted)
+            runs.train(folder, recipe, **options)
+
+    return stop_at

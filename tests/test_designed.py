@@ -16,7 +16,7 @@ from mlc_core.models.designed.sheet import Sheet
 from mlc_core.models.own_symbols import Vocabulary
 from mlc_core.probes import validation_probe
 from mlc_core.training import run
-from mlc_core.training.designed import DesignedTrainer, answer_loss
+from mlc_core.training.designed import answer_loss
 from mlc_core.training.recipes import DesignedRecipe
 from mlc_core.training.sizes import make_config
 
@@ -123,15 +123,11 @@ def test_an_answer_at_the_limit_is_truncated(designed):
     assert list(found["status"]) == ["truncated"]
 
 
-def test_a_run_resumes_exactly_and_its_weights_reopen(tmp_path, monkeypatch):
+def test_a_run_resumes_exactly_and_its_weights_reopen(tmp_path, stop_at):
     recipe = DesignedRecipe(steps=4, batch=4, names=True, curve_points=1, validation_episodes=1)
     config = make_config("designed", ["width=32", "layers=1"])
     whole = run.train(tmp_path / "whole", recipe, config=config)
-    step = DesignedTrainer.step
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(run, "SECONDS_BETWEEN_SAVES", 0)
-        patch.setattr(DesignedTrainer, "step", lambda self, n: step(self, n) if n < 2 else 1 / 0)
-        run.train(tmp_path / "broken", recipe, config=config)
+    stop_at(2, tmp_path / "broken", recipe, config=config)
     resumed = load_learner(run.train(tmp_path / "broken", recipe, config=config))
     assert resumed.fingerprint == load_learner(whole).fingerprint
     assert resumed.model.config == DesignedConfig(32, 1, names=True)

@@ -8,7 +8,6 @@ from mlc_core.language.prior import Prior
 from mlc_core.models.transformer import Config
 from mlc_core.training import run
 from mlc_core.training.fast import trainer
-from mlc_core.training.fast.answers import AnswersTrainer
 from mlc_core.training.fast.schedules import Growth
 from mlc_core.training.recipes import AnswersRecipe, BiasesRecipe, FurtherRecipe
 from mlc_core.training.rounds import rounds
@@ -58,20 +57,10 @@ def test_a_second_round_has_no_scaffolds():
         assert not stage.long_queries and not stage.biased
 
 
-def test_a_second_round_resumes_exactly_and_only_from_the_same_weights(tmp_path):
+def test_a_second_round_resumes_exactly_and_only_from_the_same_weights(tmp_path, stop_at):
     start, other = first_round(tmp_path / "one"), first_round(tmp_path / "other", seed=1)
     unbroken = load_learner(run.train(tmp_path / "unbroken", FURTHER, start=start))
-    take_step = AnswersTrainer.step
-
-    def interrupted(self, step):
-        if step == 2:
-            raise KeyboardInterrupt
-        return take_step(self, step)
-
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(run, "SECONDS_BETWEEN_SAVES", 0)
-        patch.setattr(AnswersTrainer, "step", interrupted)
-        run.train(tmp_path / "two", FURTHER, start=start)
+    stop_at(2, tmp_path / "two", FURTHER, start=start)
     assert torch.load(tmp_path / "two/state.pt")["step"] == 2
     with pytest.raises(InputError, match="holds a run with start="):
         run.train(tmp_path / "two", FURTHER, start=other)

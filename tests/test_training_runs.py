@@ -24,22 +24,6 @@ ORIGINAL = OriginalRecipe(steps=3, episodes=3, **QUICK | {"batch": 1})
 MAML = MamlRecipe(steps=4, inner_steps=2, **QUICK)
 
 
-def stop_at(step, folder, recipe):
-    """Runs until `step` begins, with a save after every step."""
-    trainer = run.TRAINERS[recipe.name]
-    take_step = trainer.step
-
-    def interrupted(self, number):
-        if number == step:
-            raise KeyboardInterrupt
-        return take_step(self, number)
-
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(run, "SECONDS_BETWEEN_SAVES", 0)
-        patch.setattr(trainer, "step", interrupted)
-        run.train(folder, recipe)
-
-
 @pytest.mark.parametrize(
     "recipe",
     [
@@ -60,7 +44,7 @@ def test_the_loss_falls(recipe, tmp_path):
 
 
 @pytest.mark.parametrize("recipe", [ANSWERS, FAST, ORIGINAL, MAML], ids=lambda recipe: recipe.name)
-def test_a_resumed_run_ends_where_an_unbroken_one_does(recipe, tmp_path):
+def test_a_resumed_run_ends_where_an_unbroken_one_does(recipe, tmp_path, stop_at):
     # With two the order of sums could vary. The packed recipes share a trainer, so one has each.
     torch.set_num_threads(1 if recipe is ANSWERS else 2)
     unbroken = load_learner(run.train(tmp_path / "unbroken", recipe))
@@ -101,7 +85,7 @@ def test_the_answers_recipe_learns_the_same_with_the_grammar_hidden(step, monkey
     assert len(shown) == 1_393_801 and shown.any() and torch.equal(gradient(), shown)
 
 
-def test_a_run_resumes_on_another_kind_of_machine(tmp_path, monkeypatch):
+def test_a_run_resumes_on_another_kind_of_machine(tmp_path, monkeypatch, stop_at):
     monkeypatch.setattr(hardware, "precision", lambda _: torch.bfloat16)
     stop_at(3, tmp_path, FAST)
     monkeypatch.setattr(hardware, "precision", lambda _: torch.float32)
@@ -109,7 +93,7 @@ def test_a_run_resumes_on_another_kind_of_machine(tmp_path, monkeypatch):
     assert load_learner(run.train(tmp_path, FAST)).record["curve"][-1]["step"] == FAST.steps
 
 
-def test_a_folder_with_another_run_is_left_alone(tmp_path):
+def test_a_folder_with_another_run_is_left_alone(tmp_path, stop_at):
     stop_at(1, tmp_path, FAST)
     state = (tmp_path / "state.pt").read_bytes()
     with pytest.raises(InputError, match="steps=6, not 7"):
