@@ -1,4 +1,6 @@
 import importlib.util
+import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,9 @@ import torch
 
 from mlc_core import load_learner
 from mlc_core.cli import main
+from mlc_core.models import arithmetic
 from mlc_core.training import run as runs
+from mlc_core.training.fast import attention
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -56,6 +60,19 @@ def one_process():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
+
+
+@pytest.fixture(params=[4, 8, 16])
+def kernel_of_each_width(request, tmp_path, monkeypatch):
+    """Each processor compiles one width of vector, so the others would go untested."""
+    if shutil.which("c++") is None:
+        pytest.skip("no C++ compiler")
+    compiler = tmp_path / "compiler"
+    compiler.write_text(f'#!/bin/sh\nexec c++ -DTEST_LANES={request.param} "$@"\n')
+    compiler.chmod(0o755)
+    monkeypatch.setenv("CXX", str(compiler))
+    for module in (arithmetic, attention):
+        monkeypatch.setattr(module, "kernel", cache(module.kernel.__wrapped__))
 
 
 @pytest.fixture

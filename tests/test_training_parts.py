@@ -1,4 +1,3 @@
-import shutil
 from dataclasses import replace
 from random import Random
 
@@ -57,20 +56,6 @@ def test_riders_do_not_see_each_other(mlc):
     fewer = replace(episode, queries=(episode.queries[0], episode.queries[-1]))
     among, alone = (packed_logits(mlc.model, [e])[-1] for e in (episode, fewer))
     torch.testing.assert_close(among, alone, atol=2e-3, rtol=1e-3)
-
-
-@pytest.fixture(params=[4, 8, 16])
-def kernel_of_each_width(request, tmp_path, monkeypatch):
-    """Each processor compiles one width of vector, so the others would go untested."""
-    if shutil.which("c++") is None:
-        pytest.skip("no C++ compiler")
-    compiler = tmp_path / "compiler"
-    compiler.write_text(f'#!/bin/sh\nexec c++ -DTEST_LANES={request.param} "$@"\n')
-    compiler.chmod(0o755)
-    monkeypatch.setenv("CXX", str(compiler))
-    kernel.cache_clear()
-    yield
-    kernel.cache_clear()
 
 
 def test_the_kernel_matches_plain_attention_and_its_gradients(kernel_of_each_width):

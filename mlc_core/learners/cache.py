@@ -30,7 +30,8 @@ def load_cached(name: str) -> Learner:
     identity = [getattr(learner, "fingerprint", name), metadata.version("torch")]
     if model := getattr(learner, "model", None):
         identity.append(repr(model.config))
-    files = sorted(path for folder in ANSWERING for path in (PACKAGE / folder).rglob("*.py"))
+    found = (path for folder in ANSWERING for path in (PACKAGE / folder).rglob("*"))
+    files = sorted(path for path in found if path.suffix in (".py", ".cpp", ".h"))
     digest = hashlib.sha256(json.dumps(identity).encode() + b"".join(map(Path.read_bytes, files)))
     folder = Path(os.environ.get("MLC_CACHE") or user_cache_path("mlc_core"))
     return Cached(learner, folder / f"{digest.hexdigest()[:24]}.sqlite")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -30,9 +31,7 @@ def decode(
     threads = torch.get_num_threads()
     pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
     try:
-        outputs: dict[int, list[int]] = {}
-        for batch, rows in zip(batches, pool.map(run, batches), strict=True):
-            outputs.update(zip(batch, rows, strict=True))
+        outputs = dict(zip(chain(*batches), chain(*pool.map(run, batches)), strict=True))
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)

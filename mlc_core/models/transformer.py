@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from mlc_core.errors import InputError
 from mlc_core.language.grammar import COLOURS, WORDS, Symbols
-from mlc_core.models.arithmetic import Linear, fused_attention, is_hooked, linear
+from mlc_core.models.arithmetic import Linear, activated, fused_attention, is_hooked, linear, read
 from mlc_core.models.tokens import SPECIAL
 
 Past = dict[nn.Module, Tensor]  # each attention's keys and values, for the symbols written so far
@@ -94,11 +94,12 @@ class CrossAttention(Attention):
     def forward(self, x: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
         to_q, to_k, to_v = self.in_proj_weight.view(3, self.num_heads, self.head_dim, -1)
         q_bias, _, v_bias = self.in_proj_bias.view(3, self.num_heads, 1, self.head_dim)
-        q = (torch.einsum("btw,hdw->bhtd", x, to_q) + q_bias) / self.head_dim**0.5
+        q = self.split(linear(x, to_q.flatten(0, 1), q_bias.flatten())) / self.head_dim**0.5
         sought = torch.einsum("bhtd,hdw->bhtw", q, to_k).contiguous()
+        if not (self.training or is_hooked(self.pattern)):  # the lines below, keeping no weights
+            return self.join(read(sought, memory, mask, to_v) + v_bias)
         weights = self.dropout(self.pattern(torch.einsum("bhtw,bsw->bhts", sought, memory) + mask))
-        found = torch.einsum("bhts,bsw->bhtw", weights, memory)
-        values = torch.einsum("bhtw,hdw->bhtd", found, to_v)
+        values = torch.einsum("bhts,bsw,hdw->bhtd", weights, memory, to_v)
         return self.join(values + weights.sum(-1, keepdim=True) * v_bias)
 
 
@@ -116,7 +117,7 @@ class Layer(nn.Module):
         self.activation, self.dropout = getattr(F, config.activation), nn.Dropout(config.dropout)
 
     def feed_forward(self, x: Tensor) -> Tensor:
-        return self.linear2(self.dropout(self.activation(self.linear1(x))))
+        return self.linear2(self.dropout(activated(self.linear1, self.activation, x)))
 
 
 class EncoderLayer(Layer):

@@ -24,5 +24,5 @@ def provenance(device: str) -> dict[str, Any]:
 
 def source_digest() -> str:
     """Tells apart the commits that share a version number."""
-    files = sorted(path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".cpp"))
+    files = sorted(path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".cpp", ".h"))
     return hashlib.sha256("".join(f.read_text("utf-8") for f in files).encode()).hexdigest()[:12]

@@ -1,23 +1,12 @@
 // Attention over ranges of keys, for heads 16 wide. attention.py defines it, and loads this file.
 // Sixteen queries share a row, so a block's scores stay in the cache and no mask is ever stored.
 #include <algorithm>
-#include <cstdint>
 #include <vector>
 
-// Vectors have the processor's own width: GCC compares wider ones a number at a time.
-#if defined(TEST_LANES)
-constexpr int LANES = TEST_LANES;
-#elif defined(__AVX512F__)
-constexpr int LANES = 16;
-#elif defined(__AVX2__)
-constexpr int LANES = 8;
-#else
-constexpr int LANES = 4;
-#endif
+#include "vectors.h"
+
 constexpr int W = 16, PARTS = W / LANES;
 constexpr int GROUP = 8 / PARTS;  // rows summed at once, to keep eight sums in registers
-typedef float Vec __attribute__((vector_size(4 * LANES), aligned(4)));
-typedef int32_t Ints __attribute__((vector_size(4 * LANES), aligned(4)));
 union Row { Vec part[PARTS]; float at[W]; };
 struct Reach { int32_t shared_start, shared_end, own_start, own_end; };
 
@@ -102,15 +91,6 @@ static void scatter(const Block& b, const Row* weights, const Tile& of_queries, 
   add_product(b.keys.size(), W, of_queries.rows,
               [&](int j, int i) { return weights[j].at[i]; },
               [&](int j) -> Row& { return of_keys[b.keys[j]]; });
-}
-
-// exp(x) for x <= 0, to a relative error of 4e-6. The floor keeps slow subnormal numbers away.
-static inline Vec exponential(Vec x) {
-  Vec y = (x < -40.f ? Vec{} - 40.f : x) * 1.44269504f;
-  Ints whole = __builtin_convertvector(y - 0.5f, Ints);
-  Vec f = y - __builtin_convertvector(whole, Vec);
-  Vec p = 1.f + f * (0.69314718f + f * (0.24022651f + f * (0.05550411f + f * (0.00961813f + f * 0.00133336f))));
-  return x < -40.f ? Vec{} : p * (Vec)((whole + 127) << 23);
 }
 
 // The softmax of a block's scores.

@@ -5,15 +5,14 @@ outside its own lose `penalty` from their score. Tensors are heads, tokens, head
 """
 
 import ctypes
-import os
-import subprocess
-import tempfile
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from mlc_core.models.kernels import compile_kernel
 
 KERNEL_WIDTH = 16  # of a head: the one that attention.cpp is written for
 
@@ -35,17 +34,7 @@ def plain_attention(q: Tensor, k: Tensor, v: Tensor, reach: Tensor, penalty: Ten
 
 @cache
 def kernel() -> ctypes.CDLL | None:
-    """attention.cpp, compiled for this processor; None where that fails."""
-    source = Path(__file__).with_suffix(".cpp")
-    flags = ["-O3", "-march=native", "-std=c++17", "-ffp-contract=fast", "-shared", "-fPIC"]
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        library = str(Path(folder, "attention.so"))
-        command = [os.environ.get("CXX", "c++"), *flags, str(source), "-o", library]
-        try:
-            subprocess.run(command, check=True, capture_output=True)
-            return ctypes.CDLL(library)
-        except (OSError, subprocess.CalledProcessError):
-            return None
+    return compile_kernel(Path(__file__).with_suffix(".cpp"))
 
 
 def _call(name: str, penalty: Tensor, reach: Tensor, *arrays: Tensor) -> None:
