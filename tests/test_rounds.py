@@ -49,6 +49,17 @@ def test_no_round_meets_the_episodes_of_another(tmp_path, monkeypatch):
     assert len(set(grammars)) == len(grammars) == 8 + 16 + 16
 
 
+def test_the_recorded_commands_of_three_rounds_make_the_same_network(cli, tmp_path, monkeypatch):
+    weights = first_round(tmp_path / "one")
+    for name in "two", "three":
+        weights = run.train(tmp_path / name, FURTHER, start=weights)
+    monkeypatch.chdir(tmp_path)
+    for record in rounds((network := load_learner(weights)).record):
+        status, path, _ = cli(*record["command"].split()[1:])
+        assert status == 0
+    assert load_learner(path.strip()).fingerprint == network.fingerprint
+
+
 def test_a_second_round_has_no_scaffolds():
     recipe = FurtherRecipe()
     for step in range(recipe.steps):

@@ -120,12 +120,17 @@ def default_recipe(changes: Sequence[str], begun: Iterable[str | None]) -> str:
     return "fast" if "fast" in begun or changed & its_own else "answers"
 
 
-def train_command(recipe: Recipe, prior: str, seed: int, sizes: Sequence[str] = ()) -> str:
+def train_command(
+    recipe: Recipe, prior: str, seed: int, sizes: Sequence[str] = (), earlier_rounds: int = 1
+) -> str:
     defaults = asdict(RECIPES[recipe.name])
     changes = [f"{key}={value}" for key, value in asdict(recipe).items() if value != defaults[key]]
     changes += sizes
     out = "runs" if recipe.name == "fast" else f"runs/{recipe.name}"
-    command = f"mlc-core train --out {out} --recipe {recipe.name} --prior {prior} --seed {seed}"
+    options = f"--recipe {recipe.name} --prior {prior} --seed {seed}"
     if recipe.name == "further":
-        command += " --from runs/answers"
+        later = (f"runs/round{number}" for number in range(3, earlier_rounds + 2))
+        *_, start, out = "runs/answers", out, *later
+        options += f" --from {start}"
+    command = f"mlc-core train --out {out} {options}"
     return " ".join([command, "--set", *changes]) if changes else command

@@ -29,7 +29,7 @@ from mlc_core.training.maml import MamlTrainer
 from mlc_core.training.original import OriginalTrainer
 from mlc_core.training.provenance import provenance
 from mlc_core.training.recipes import Recipe, train_command
-from mlc_core.training.rounds import load_start
+from mlc_core.training.rounds import load_start, rounds
 from mlc_core.training.sizes import make_config, size_settings
 
 FORMAT_VERSION = 1
@@ -152,7 +152,7 @@ def _run(
                 last_save = time.monotonic()
             bar.update()
     return trainer.learner().model, settings | {
-        "command": _command(recipe, prior, seed, config),
+        "command": _command(recipe, prior, seed, config, before),
         "code": run["code"],
         "seconds": run["seconds"],
         "device": device,
@@ -163,11 +163,14 @@ def _run(
     }
 
 
-def _command(recipe: Recipe, prior: Prior | str, seed: int, config: NetworkConfig | None) -> str:
+def _command(
+    recipe: Recipe, prior: Prior | str, seed: int, config: NetworkConfig | None, before: MLC | None
+) -> str:
     sizes = size_settings(config)
     if make_config(recipe.name, sizes) != config:
         return f"{__name__}.train(...)"  # no command gives this network
-    return train_command(recipe, prior if isinstance(prior, str) else "PRIOR.toml", seed, sizes)
+    named = prior if isinstance(prior, str) else "PRIOR.toml"
+    return train_command(recipe, named, seed, sizes, len(rounds(before.record)) if before else 0)
 
 
 def _settings(
