@@ -248,7 +248,7 @@ def test_the_shipped_weights_stay_under_40_megabytes():
 @pytest.mark.parametrize(
     ("name", "seed", "recipes"),
     [
-        ("mlc", 0, ["answers"]),
+        ("mlc", 0, ["answers", "further"]),
         ("mlc-seed1", 1, ["answers", "further"]),
         ("mlc-seed2", 2, ["answers", "further"]),
         ("mlc-biases", 0, ["biases"]),
