@@ -9,6 +9,8 @@ export PATH := $(BIN):$(PATH)
 export MALLOC_TOP_PAD_ ?= 268435456
 export MALLOC_MMAP_THRESHOLD_ ?= 33554432
 export MALLOC_TRIM_THRESHOLD_ ?= 1073741824
+# Many containers set this, and then every process spends ten seconds compiling torch and pandas.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install book html results lint check test bench ablations ladder
 .NOTPARALLEL:
