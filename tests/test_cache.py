@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from mlc_core import load_learner
+from mlc_core import load_learner, report
 from mlc_core.language.prior import validation_episodes
 from mlc_core.learners import cache
 from mlc_core.learners.cache import load_cached
@@ -34,6 +34,13 @@ def test_a_task_is_asked_once_and_its_answers_are_the_learners(mlc, asked):
     load_cached("mlc").predict([*TASKS[:2], unknown])
     again = load_cached("mlc").predict([unknown, *TASKS, TASKS[2]])
     assert asked == [3, 1] and again == mlc.predict([unknown, *TASKS, TASKS[2]])
+
+
+def test_a_card_is_asked_once_unless_it_goes_to_a_folder(asked, tmp_path):
+    first, count = report("mlc", size=2), sum(asked)
+    assert count and report("mlc", size=2).trials.equals(first.trials) and sum(asked) == count
+    saved = report("mlc", size=2, out=tmp_path / "card")
+    assert saved.trials.equals(first.trials) and sum(asked) > count
 
 
 def test_other_weights_at_the_same_path_or_other_code_are_asked_again(tmp_path, asked, monkeypatch):

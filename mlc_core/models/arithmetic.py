@@ -4,6 +4,7 @@ import ctypes
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -85,7 +86,7 @@ def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, scale: float) -> Tens
     held = [t.float() if t.stride(3) == 1 else t.float().contiguous() for t in tensors]
     rows = [(ctypes.c_int64 * 4)(t.data_ptr(), *t.stride()[:3]) for t in held]
     room = ctypes.c_void_p(scratch.data_ptr())
-    kernel().attend(*q.shape, keys, ctypes.c_float(scale), *rows, room)
+    cast(ctypes.CDLL, kernel()).attend(*q.shape, keys, ctypes.c_float(scale), *rows, room)
     return out
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from mlc_core.errors import InputError
 from mlc_core.interface import Learner
 from mlc_core.language.prior_files import prior_of
+from mlc_core.learners.cache import load_cached
 from mlc_core.learners.registry import load_learner, takes_device, takes_prompt
 from mlc_core.reporting.folder import check_card, folder_name
 from mlc_core.reporting.suite import DEFAULT_SIZE, Suite
@@ -30,7 +31,9 @@ def report(
 ) -> "Card":
     """Puts a learner through the three levels. With `out`, saves there, and resumes from there."""
     suite = Suite.of(seed, size, language)
-    if isinstance(learner, str | Path):
+    if isinstance(learner, str) and device == "cpu" and out is prompt is max_new_tokens is None:
+        name, model = learner, load_cached(learner)  # with `out`, the folder keeps the answers
+    elif isinstance(learner, str | Path):
         name, model = str(learner), load_learner(learner, prompt, max_new_tokens, device)
     elif device != "cpu":
         raise InputError("a device goes with a learner's name: move an object there yourself")
