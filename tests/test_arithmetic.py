@@ -25,7 +25,7 @@ def test_the_kernel_gives_torchs_attention_for_any_shape(kernel_of_each_width, m
     plain = F.scaled_dot_product_attention
     monkeypatch.delattr(F, "scaled_dot_product_attention")  # so that only the kernel can answer
     torch.manual_seed(0)
-    for width in (8, 16, 24, 64, 128):
+    for width in (16, 32, 48, 64, 128):
         for queries, keys in [(1, 1), (8, 3), (4, 17), *torch.randint(1, 130, (12, 2)).tolist()]:
             q = 3 * torch.randn(2, queries, 3, width).transpose(1, 2)
             k, v = torch.randn(2, keys, 6, width).transpose(1, 2).chunk(2, 1)
@@ -35,7 +35,7 @@ def test_the_kernel_gives_torchs_attention_for_any_shape(kernel_of_each_width, m
 
 
 @torch.no_grad()
-@pytest.mark.parametrize(("width", "causal"), [(12, False), (16, True)])
+@pytest.mark.parametrize(("width", "causal"), [(8, False), (16, True)])
 def test_what_the_kernel_cannot_do_is_left_to_torch(width, causal):
     torch.manual_seed(0)
     q, k, v = torch.randn(3, 2, 4, 21, width)

@@ -73,14 +73,14 @@ def kernel() -> ctypes.CDLL | None:
 
 def _suits_kernel(q: Tensor, mask: Tensor) -> bool:
     """It runs on one thread, as `decode` does, and hides the same keys from every query."""
-    fits = q.shape[3] % 8 == 0 and mask.shape[-2] == 1
+    fits = q.shape[3] % 16 == 0 and mask.shape[-2] == 1
     return _only_evaluates(q) and fits and torch.get_num_threads() == 1 and kernel() is not None
 
 
 def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, scale: float) -> Tensor:
     (batch, heads, queries, width), keys = q.shape, k.shape[2]
     out = q.new_empty(batch, queries, heads, width).transpose(1, 2)  # as the heads will be joined
-    scratch = q.new_empty(width + keys, 32)
+    scratch = q.new_empty(2, width + 16, keys + 16)
     k, v = (rows.expand(batch, heads, keys, width) for rows in (k, v))
     tensors = q, k, v, mask.expand(batch, heads, 1, keys), out
     held = [t.float() if t.stride(3) == 1 else t.float().contiguous() for t in tensors]
