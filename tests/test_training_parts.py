@@ -229,16 +229,12 @@ def test_precision_follows_the_processor(monkeypatch, native, dtype):
 
 
 @pytest.mark.parametrize(
-    ("name", "prior", "seed"),
-    [
-        ("mlc-hinted", "geometric", 0),
-        *((f"mlc-{prior}", prior, 0) for prior in ("uniform", "no-four", "few-four")),
-    ],
+    ("name", "prior"), [("mlc-hinted", "geometric"), ("mlc-few-four", "few-four")]
 )
-def test_the_hinted_weights_come_from_the_fast_recipe(name, prior, seed):
+def test_the_hinted_weights_come_from_the_fast_recipe(name, prior):
     record = load_learner(name).record
     assert record["recipe"] == {"name": "fast", **vars(make_recipe())}
-    assert record["command"] == train_command(make_recipe(), prior, seed)
+    assert record["command"] == train_command(make_recipe(), prior, 0)
 
 
 def test_the_shipped_weights_stay_under_40_megabytes():
@@ -246,15 +242,22 @@ def test_the_shipped_weights_stay_under_40_megabytes():
 
 
 @pytest.mark.parametrize(
-    ("name", "seed", "recipes"),
+    ("name", "prior", "seed", "recipes"),
     [
-        ("mlc", 0, ["answers", "further"]),
-        ("mlc-seed1", 1, ["answers", "further"]),
-        ("mlc-seed2", 2, ["answers", "further"]),
-        ("mlc-biases", 0, ["biases"]),
+        ("mlc", "geometric", 0, ["answers", "further"]),
+        ("mlc-seed1", "geometric", 1, ["answers", "further"]),
+        ("mlc-seed2", "geometric", 2, ["answers", "further"]),
+        ("mlc-biases", "geometric", 0, ["biases"]),
+        ("mlc-one-round", "geometric", 0, ["answers"]),
+        ("mlc-uniform", "uniform", 0, ["answers"]),
+        ("mlc-no-four", "no-four", 0, ["answers"]),
     ],
 )
-def test_the_runs_without_hints_come_from_their_recipes_as_they_stand(name, seed, recipes):
+def test_the_runs_without_hints_come_from_their_recipes_as_they_stand(name, prior, seed, recipes):
     for record, recipe in zip(rounds(load_learner(name).record), recipes, strict=True):
         assert record["recipe"] == {"name": recipe, **vars(make_recipe(recipe))}
-        assert (record["prior"], record["seed"]) == ("geometric", seed)
+        assert (record["prior"], record["seed"]) == (prior, seed)
+
+
+def test_the_control_for_other_priors_is_where_the_second_round_of_mlc_began():
+    assert load_learner("mlc-one-round").fingerprint.startswith(load_learner("mlc").record["start"])
