@@ -65,8 +65,15 @@ def test_each_run_without_hints_is_competent(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["mlc-one-round", "mlc-uniform", "mlc-no-four", "mlc-few-four"])
 def test_each_priors_network_is_competent_on_that_prior(name):
-    probe = validation_probe(200, prior=load_learner(name).record["prior"])  # as Level 3 asks
-    assert evaluate(load_cached(name), probe)["correct"].mean() >= 0.92
+    learner = load_cached(name)
+    probe = validation_probe(200, prior=learner.record["prior"])  # as Level 3 asks
+    assert evaluate(learner, probe)["correct"].mean() >= 0.92
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["mlc-no-four", "mlc-few-four"])
+def test_models_short_of_fours_are_competent_on_ordinary_episodes(name):
+    assert evaluate(load_learner(name), validation_probe(300))["correct"].mean() >= 0.87
 
 
 @pytest.mark.parametrize("layout", ["newer", "older"])
