@@ -228,13 +228,10 @@ def test_precision_follows_the_processor(monkeypatch, native, dtype):
     assert hardware.precision("cpu") == dtype
 
 
-@pytest.mark.parametrize(
-    ("name", "prior"), [("mlc-hinted", "geometric"), ("mlc-few-four", "few-four")]
-)
-def test_the_hinted_weights_come_from_the_fast_recipe(name, prior):
-    record = load_learner(name).record
+def test_the_hinted_weights_come_from_the_fast_recipe():
+    record = load_learner("mlc-hinted").record
     assert record["recipe"] == {"name": "fast", **vars(make_recipe())}
-    assert record["command"] == train_command(make_recipe(), prior, 0)
+    assert record["command"] == train_command(make_recipe(), "geometric", 0)
 
 
 def test_the_shipped_weights_stay_under_40_megabytes():
@@ -251,6 +248,7 @@ def test_the_shipped_weights_stay_under_40_megabytes():
         ("mlc-one-round", "geometric", 0, ["answers"]),
         ("mlc-uniform", "uniform", 0, ["answers"]),
         ("mlc-no-four", "no-four", 0, ["answers"]),
+        ("mlc-few-four", "few-four", 0, ["answers"]),
     ],
 )
 def test_the_runs_without_hints_come_from_their_recipes_as_they_stand(name, prior, seed, recipes):
