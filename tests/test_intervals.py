@@ -112,7 +112,7 @@ def test_a_searched_gap_keeps_its_sign_and_covers_zero_where_there_is_none():
 
 
 @pytest.mark.parametrize(
-    ("planted", "expected"), [(0, "not replicated"), (0.15, "partly"), (0.4, "replicated")]
+    ("planted", "expected"), [(0, "absent"), (0.15, "smaller"), (0.4, "replicated")]
 )
 def test_the_verdict_follows_a_planted_drop(planted, expected):
     table = pd.DataFrame(np.random.default_rng(0).random((500, 2)) < [0.8, 0.8 - planted])

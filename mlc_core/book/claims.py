@@ -14,6 +14,8 @@ DESCRIBED = 50.0  # the size taken for an effect that the paper draws but gives 
 FEWEST_DRAWS = 20
 TOLERANCE = 1.0  # a point, or one string: a near-tie can fall the other way on another processor
 TOO_LITTLE = "too little to say"
+NO_CLAIM = "no claim"  # in place of the paper's figure, for a question that only we ask
+SHORT = {"smaller", "absent", "reversed"}  # the ways not to be replicated
 
 Estimate = Mapping[str, float]  # estimate, low and high, and perhaps draws
 
@@ -21,7 +23,11 @@ Estimate = Mapping[str, float]  # estimate, low and high, and perhaps draws
 def verdict(effect: Estimate, published: float = DESCRIBED) -> str:
     if effect["low"] >= published / 2:
         return "replicated"
-    return "partly" if effect["low"] > NEGLIGIBLE else "not replicated"
+    if effect["high"] >= published / 2:
+        return "undecided"
+    if effect["low"] > NEGLIGIBLE:
+        return "smaller"
+    return "reversed" if effect["high"] < -NEGLIGIBLE else "absent"
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,6 @@ class Claim:
     effects: Mapping[str, Estimate]  # by training run. Each would be zero if the claim were false
     figure: str = ""
     main: bool = True
-    lower_bound: bool = False  # whether their figure is only that
     network: str = ""
     why_untested: str = ""
     tolerance: float = TOLERANCE
@@ -60,9 +65,10 @@ class Claim:
             | {"verdict": self._outcome(effect, (unread or {}).get(name, 0), published)}
             for name, effect in self.effects.items()
         }
+        theirs = self.theirs if isinstance(self.theirs, str) else f"{self.theirs:.1f}"
         return Finding(
             self.wording,
-            self._theirs() if published else "",
+            theirs if published else "",
             next(map(_rounded, self.effects.values()), None),
             _together([run["verdict"] for run in runs.values()]),
             self.network if runs else "",
@@ -73,19 +79,16 @@ class Claim:
             tolerance=self.tolerance,
         )
 
-    def _theirs(self) -> str:
-        if isinstance(self.theirs, str):
-            return self.theirs
-        return "at least " * self.lower_bound + f"{self.theirs:.1f}"
-
     def _outcome(self, effect: Estimate, unread: float, published: bool) -> str:
         size = DESCRIBED if isinstance(self.theirs, str) else self.theirs
         if effect.get("draws", FEWEST_DRAWS) < FEWEST_DRAWS or unread > MOST_UNREAD:
             return TOO_LITTLE
-        if effect["low"] <= NEGLIGIBLE and effect["estimate"] >= size / 2:
-            return TOO_LITTLE  # a large effect, which may yet be none
         outcome = verdict(effect, size)
-        return outcome if published else "not found" if outcome == "not replicated" else "found"
+        if published and self.theirs != NO_CLAIM:
+            return outcome
+        if effect["low"] > NEGLIGIBLE:
+            return "found"
+        return "not found" if outcome in SHORT else "undecided"
 
 
 def judge(claims: Iterable[Claim], trials: pd.DataFrame, published: bool = True) -> list[Finding]:
@@ -100,6 +103,10 @@ def _rounded(effect: Estimate) -> dict[str, Any]:
 
 def _together(verdicts: list[str]) -> str:
     counts = Counter(verdicts)
-    if len(counts) < 2:
-        return next(iter(counts), "not tested")
-    return "runs disagree: " + ", ".join(f"{v} in {count}" for v, count in counts.items())
+    each = ", ".join(f"{outcome} in {count}" for outcome, count in counts.items())
+    summary = each if len(counts) > 1 else next(iter(counts), "not tested")
+    if SHORT.isdisjoint(counts):
+        return summary
+    if SHORT.issuperset(counts):
+        return f"not replicated: {summary}"
+    return f"runs disagree: {summary}" if "replicated" in counts else summary

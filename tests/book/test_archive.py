@@ -85,7 +85,8 @@ def test_the_ledger_says_which_run_a_finding_is_from(defined_in):
 
     assert collected(draws=9) == ("replicated", "`mlc`, the book's run")
     archive(draws=1).record({}, finding(5))
-    assert collected(draws=9) == ("partly", "`mlc`, **a smaller rerun** with `draws=1`")
+    smaller = "`mlc`, **a smaller rerun** with `draws=1`"
+    assert collected(draws=9) == ("not replicated: smaller", smaller)
     assert collected() == ("replicated", "`mlc`, the book's run")
     assert collected(seed=1) == ("not tested", "no run")
     archive(seed=1).record({}, finding(0))

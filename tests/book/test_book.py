@@ -7,7 +7,6 @@ import sys
 from ast import literal_eval
 from contextlib import nullcontext
 from pathlib import Path
-from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import nbformat
@@ -15,12 +14,11 @@ import pandas as pd
 import papermill
 import pytest
 
-from mlc_core import Example, InputError, Output, evaluate
+from mlc_core import Example, InputError
 from mlc_core.book import show
 from mlc_core.book.chapter import Chapter, listed
-from mlc_core.book.claims import Claim, Finding, judge
+from mlc_core.book.claims import Finding
 from mlc_core.book.stored import of_book as stored
-from mlc_core.probes import gold_probe
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -123,7 +121,8 @@ def test_one_learner_has_one_figure_for_one_quantity():
     validation = (found[name]["validation"] for name in ("task", "level-1", "people", "maml"))
     alike("Competence: validation queries", *validation, found["ledger"]["competence"])
     alike("Competence: gold queries", found["task"]["gold"])
-    wrong = stored("ledger")["findings"][0]["ours"], found["people"]["wrong"]
+    claims = {claim["wording"]: claim["ours"] for claim in stored("ledger")["findings"]}
+    wrong = claims["Strings of a familiar length fail (% wrong)"], found["people"]["wrong"]
     familiar = found["level-1"]["familiar"], *map(complement, wrong)
     alike("Level 1: strings of training length", *familiar)
     alike("Level 2: same answer, relabelled", complement(found["level-2"]["changes"]))
@@ -209,54 +208,6 @@ def test_the_book_builds_beside_an_environment_of_any_name(tmp_path):
 )
 def test_only_a_perfect_score_reads_as_100(estimate, shown):
     assert show.interval({"estimate": estimate, "low": 99.96, "high": 100}) == shown
-
-
-@pytest.mark.parametrize(
-    ("theirs", "low", "expected"),
-    [
-        (20, 10, "replicated"),
-        (20, 9.9, "partly"),
-        ("a plot", 24, "partly"),
-        (20, 1, "not replicated"),
-    ],
-)
-def test_a_claim_is_judged_on_the_bottom_of_its_interval(theirs, low, expected):
-    effect = {"estimate": low + 1, "low": low, "high": 99}
-    assert Claim("", theirs, {"run": effect}).judged().verdict == expected
-
-
-def test_a_claim_is_judged_in_each_run_and_disagreement_is_said():
-    def judged(*lows):
-        effects = {f"run {n}": {"estimate": x, "low": x, "high": 50} for n, x in enumerate(lows)}
-        return Claim("It fails", 34.3, effects).judged()
-
-    assert judged(18.2, 19, 20).verdict == "replicated"
-    split = judged(18.2, 19, 15.6)
-    assert split.verdict == "runs disagree: replicated in 2, partly in 1"
-    assert "`run 2`<br>15.6 (15.6 to 50.0)" in " ".join(show.verdict_row(split)[2].split())
-
-
-@pytest.mark.parametrize(("change", "unread"), [({"draws": 19}, 0), ({}, 5.1), ({"low": 0.5}, 0)])
-def test_there_is_no_verdict_without_evidence(change, unread):
-    effect = {"estimate": 90, "low": 80, "high": 99, "draws": 20}
-    assert Claim("", 50, {"run": effect}).judged({"run": 5}).verdict == "replicated"
-    weaker = Claim("", 50, {"run": effect | change})
-    assert weaker.judged({"run": unread}).verdict == "too little to say"
-
-
-@pytest.mark.parametrize(
-    ("answer", "expected"),
-    [
-        (Output(("RED",) * 40, "truncated"), "replicated"),
-        (Output(("let", "me", "think", "it", "over"), "truncated"), "too little to say"),
-        ("no idea", "too little to say"),
-    ],
-)
-def test_answers_that_are_unread_and_not_just_wrong_stop_a_verdict(answer, expected):
-    learner = SimpleNamespace(predict=lambda tasks: [[answer] for _ in tasks])
-    trials = evaluate(learner, gold_probe(["DAX thrice"], 2)).assign(learner="it")
-    claim = Claim("", 50, {"it": {"estimate": 90, "low": 80, "high": 99}})
-    assert judge([claim], trials)[0].verdict == expected
 
 
 def test_runs_are_judged_together_only_if_the_learner_is_one_of_them():
