@@ -10,6 +10,7 @@ from mlc_core.language.episode_files import read_episode, write_episode
 from mlc_core.language.episodes import Episode, Example, Task
 from mlc_core.language.gold import GOLD, Language
 from mlc_core.language.grammar import Grammar, Rule
+from mlc_core.language.grammar_text import parse_grammar
 from mlc_core.language.language_files import read_language
 from mlc_core.language.prior import Prior, sample_episode
 from mlc_core.learners.registry import load_learner
@@ -30,6 +31,7 @@ __all__ = [
     "compare",
     "evaluate",
     "load_learner",
+    "parse_grammar",
     "read_episode",
     "read_language",
     "report",

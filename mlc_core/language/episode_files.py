@@ -8,15 +8,15 @@ from pathlib import Path
 from mlc_core.errors import InputError, at
 from mlc_core.files import read_text, write_text
 from mlc_core.language.episodes import Episode, Example
-from mlc_core.language.grammar import CONCATENATION, MAX_WORDS, Grammar, Rule
-from mlc_core.language.symbols import ARROW, clean_line, split_symbols
+from mlc_core.language.grammar import MAX_WORDS, Grammar
+from mlc_core.language.grammar_text import grammar_of
+from mlc_core.language.symbols import as_word, clean_line, split_symbols
 
 MAX_STUDY_SYMBOLS = 4000
 _SECTIONS = ("SUPPORT", "QUERY", "GRAMMAR")
 _HEADING = re.compile(r"\* ?(\w+) ?\*")
 _EXAMPLE = re.compile(r"\b(IN|OUT) ?:|(?i:^\W*in ?:|\bin ?:.*\bout ?:)")  # not a title or a note
 _NO_ANSWER = re.compile(r"[?_. \u2013\u2014…-]*")
-_VARIABLE = re.compile(r"[ux]\d+")
 
 _Lines = list[tuple[str, str]]  # file:line, and the text
 
@@ -79,16 +79,11 @@ def _read(text: str, path: Path) -> tuple[Episode, dict[str, _Lines]]:
             with at(place):
                 typed.append(_parse_example(line, needs_output=name == "SUPPORT"))
     colours = {colour for example in typed for colour in example.output}
-    examples = tuple(replace(e, input=tuple(_word(w, colours) for w in e.input)) for e in typed)
+    examples = tuple(replace(e, input=tuple(as_word(w, colours) for w in e.input)) for e in typed)
     study, queries = examples[: len(sections["SUPPORT"])], examples[len(sections["SUPPORT"]) :]
     if sum(len(example.input + example.output) for example in study) > MAX_STUDY_SYMBOLS:
         raise InputError(f"{path}: the study examples hold more than {MAX_STUDY_SYMBOLS} symbols")
     return Episode(study, queries), sections
-
-
-def _word(typed: str, colours: set[str]) -> str:
-    """In lower case, but for the schema name DAX, which is its own colour and not the word dax."""
-    return typed if typed == "DAX" and typed in colours else typed.lower()
 
 
 def _split(text: str, path: Path) -> dict[str, _Lines]:
@@ -128,41 +123,4 @@ def _parse_grammar(path: Path, sections: dict[str, _Lines], episode: Episode) ->
     if not sections.get("GRAMMAR"):
         raise InputError(f"{path}: no *GRAMMAR* section to check the examples against")
     colours = {colour for e in episode.study + episode.queries for colour in e.output}
-    content: dict[str, str] = {}
-    rules = []
-    *body, (last_place, last_line) = sections["GRAMMAR"]
-    for place, line in body:
-        with at(place):
-            left, right = _sides(line, colours)
-            if len(left) == len(right) == 1 and not _VARIABLE.fullmatch(left[0]):
-                colour = " ".join(split_symbols(right[0].upper()))
-                if content.setdefault(left[0], colour) != colour:
-                    raise InputError(f"{left[0]!r} already means {content[left[0]]}")
-            else:
-                rules.append(_parse_rule(left, right))
-    with at(last_place):
-        left, right = _sides(last_line, colours)
-        kinds = [name[0] for name in left if _VARIABLE.fullmatch(name)]
-        if kinds != ["u", "x"] or len(left) != 2 or right != [f"[{name}]" for name in left]:
-            raise InputError(f"a grammar ends with the rule '{CONCATENATION}'")
-    return Grammar(tuple(content.items()), tuple(rules))
-
-
-def _sides(line: str, colours: set[str]) -> tuple[list[str], list[str]]:
-    left, _, right = ARROW.sub("->", line).partition("->")
-    outputs = re.sub("[,;]", " ", right.lower()).replace("][", "] [").split()
-    if not (left.split() and outputs):
-        raise InputError(f"expected a rule, 'left -> right', found {line[:60]!r}")
-    return [_word(word, colours) for word in split_symbols(left)], outputs
-
-
-def _parse_rule(left: list[str], right: list[str]) -> Rule:
-    variables = left[::2]
-    shape = [bool(_VARIABLE.fullmatch(symbol)) for symbol in left]
-    if shape not in ([True, False], [True, False, True]) or len(set(variables)) < len(variables):
-        raise InputError("a rule's left side is a word, or like 'u1 word' or 'x1 word u2'")
-    arguments = [f"[{name}]" for name in variables]
-    if strays := [symbol for symbol in right if symbol not in arguments]:
-        raise InputError(f"{strays[0]!r} is not one of the rule's arguments, {' '.join(arguments)}")
-    kinds = "".join(name[0] for name in variables)
-    return Rule(left[1], kinds, tuple(map(arguments.index, right)))
+    return grammar_of(sections["GRAMMAR"], colours)

@@ -9,7 +9,7 @@ from random import Random
 from mlc_core.errors import InputError
 from mlc_core.language.episodes import Episode, Example
 from mlc_core.language.gold import GOLD
-from mlc_core.language.grammar import COLOURS, WORDS, Grammar, Rule, Symbols, TooLong
+from mlc_core.language.grammar import COLOURS, CONCATENATION, WORDS, Grammar, Rule, Symbols, TooLong
 
 MAX_MISSES = 200_000  # draws in a row that a sampler may reject
 
@@ -102,16 +102,12 @@ def sample_examples(
 ) -> Iterator[Example]:
     """Distinct examples, while any can be found. `discs` limits the output, or `longest` does."""
     discs = discs or longest
-    content = [word for word, _ in grammar.content]
-    colour_of, random = grammar.colour_of, rng.random
-    # What X can become, reversed for the stack. None stands for X, and "" for a content word.
+    lexicon, random, least = grammar.lexicon or grammar.words, rng.random, _fewest_discs(grammar)
+    # What X can become, reversed for the stack. None stands for X, and "" for a lone word.
     slot = {"u": "", "x": None}
-    sides = [[slot[r.kinds[0]], r.word, *(slot[k] for k in r.kinds[1:])] for r in grammar.rules]
-    expansions = [side[::-1] for side in [[slot["u"]], *sides, ["", None]]]
-    # The fewest discs that a word adds. With long rules, this spares most strings their parse.
-    least = dict.fromkeys(content, 1) | {
-        rule.word: len(rule.template) - len(rule.kinds) for rule in grammar.rules
-    }
+    rules = (*grammar.rules, CONCATENATION) if grammar.concatenates else grammar.rules
+    sides = [[s if isinstance(s, str) else slot[r.kinds[s]] for s in r.left] for r in rules]
+    expansions = [[slot["u"]], *(side[::-1] for side in sides if len(side) > 1)]
     seen: set[Symbols] = set()
     misses = 0
     while (misses := misses + 1) < MAX_MISSES:
@@ -120,7 +116,7 @@ def sample_examples(
         while stack:
             symbol = stack.pop()
             if symbol is not None:
-                drawn.append(symbol or content[int(random() * len(content))])
+                drawn.append(symbol or lexicon[int(random() * len(lexicon))])
                 continue
             stack += expansions[int(random() * len(expansions))]
             if len(stack) + len(drawn) > longest:
@@ -131,13 +127,25 @@ def sample_examples(
             continue
         seen.add(words)
         try:
-            sources = grammar.sources(words)
+            colours = grammar.meaning(words)
         except TooLong:
             continue
-        if 0 < len(sources) <= discs:
+        if colours and len(colours) <= discs:
             misses = 0
-            yield Example(words, tuple([colour_of[words[at]] for at in sources]))
+            yield Example(words, colours)
     raise InputError(f"too few strings have {shortest} to {longest} words and up to {discs} discs")
+
+
+def _fewest_discs(grammar: Grammar) -> dict[str, int]:
+    """The fewest that each word adds. With long rules, this spares most strings their parse."""
+    least = dict.fromkeys(grammar.colour_of, 1)
+    for rule in grammar.rules:
+        if not rule.template or not set(rule.template).issuperset(range(len(rule.kinds))):
+            return dict.fromkeys(grammar.words, 0)  # any word's discs may be dropped
+        for word in (words := rule.words):
+            share = (len(rule.template) - len(rule.kinds)) // len(words)
+            least[word] = min(share, least.get(word, share))
+    return least
 
 
 def sample_strings(rng: Random, grammar: Grammar, prior: Prior) -> list[Example]:

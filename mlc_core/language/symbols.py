@@ -3,6 +3,7 @@
 import re
 import string
 import unicodedata
+from collections.abc import Collection
 
 from mlc_core.errors import InputError
 from mlc_core.language.grammar import COLOURS
@@ -33,6 +34,11 @@ def split_symbols(text: str) -> list[str]:
                 " put spaces between symbols, and '# ' before a comment"
             )
     return symbols
+
+
+def as_word(typed: str, colours: Collection[str]) -> str:
+    """In lower case, but for the schema name DAX, which is its own colour and not the word dax."""
+    return typed if typed == "DAX" and typed in colours else typed.lower()
 
 
 def _unwrapped(text: str) -> str:

@@ -101,8 +101,7 @@ def test_a_malformed_file_is_named_with_its_line(path, text, message):
 @pytest.mark.parametrize(
     ("grammar", "message"),
     [
-        ("dax -> RED", ":6: a grammar ends with"),
-        ("u1 fep -> [x2]\nu1 x1 -> [u1] [x1]", r":6: '\[x2\]' is not one"),
+        ("u1 fep -> [x2]\nu1 x1 -> [u1] [x1]", ":6: the variable x2 is only on the right"),
         ("dax -> RED.\nu1 x1 -> [u1] [x1]", r":6: '\.'"),
         ("dax -> RED\ndax -> BLUE\nu1 x1 -> [u1] [x1]", ":7: 'dax' already means RED"),
         ("a note:\nc1 c2", ":6: expected a rule"),
