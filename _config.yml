@@ -17,6 +17,7 @@ sphinx:
   config:
     # Listed in full to leave out sphinx_thebe, whose script raises an error on every page.
     extensions:
+      - anchors
       - buttons
       - jupyter_book
       - model_in_page
@@ -39,5 +40,6 @@ sphinx:
     html_theme_options:
       navbar_persistent: [] # else the search box appears twice, and the phone menu is dead
   local_extensions:
+    anchors: scripts
     buttons: scripts
     model_in_page: scripts

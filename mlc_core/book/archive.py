@@ -35,6 +35,11 @@ class Archive:
         self.rerun = None if is_book else Rerun(chapter, log.load(chapter.parameters["learner"]))
         plots.SHOWN.clear()
 
+    def remark(self, text: str) -> None:
+        """Prose that is true only of the book's own run, and so is left out of a rerun."""
+        if not self.rerun:
+            say(text)
+
     def record(self, results: Mapping[str, Any], findings: Sequence[Finding] = ()) -> None:
         """With the book's parameters, fails unless the results are the book's. Else saves them."""
         name, found = self.chapter.name, {f.wording: asdict(f) for f in findings}

@@ -118,3 +118,12 @@ def test_an_unchanged_learner_goes_on_by_its_fingerprint_or_by_the_users_word():
     for learner, choice in ("Known", {}), ("Opaque", {"resume": True}):
         rerun("one", learner, "RED")
         assert rerun("ledger", learner, "RED", **choice).run_of("one").results == {"reply": "RED"}
+
+
+def test_a_remark_on_the_books_run_is_left_out_of_a_rerun(monkeypatch):
+    shown = []
+    monkeypatch.setattr(show, "display", lambda output: shown.append(output.data))
+    archive().remark("of the book")
+    archive(learner="lookup").remark("of another learner")
+    archive(seed=1).remark("of another seed")
+    assert shown == ["of the book"]

@@ -45,7 +45,7 @@ def test_at_most_a_third_of_the_code_is_folded():
     folded, whole = {}, {}
     for path in NOTEBOOKS:
         cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-        cells = [cell for cell in cells if "solution" not in cell.metadata.tags]
+        cells = [cell for cell in cells if not {"solution", "remark"} & {*cell.metadata.tags}]
         out_of_view = [
             c for c in cells if any(t.startswith(("hide", "remove")) for t in c.metadata.tags)
         ]
@@ -134,7 +134,7 @@ def test_one_learner_has_one_figure_for_one_quantity():
 def test_each_verdict_has_its_figure_and_each_interval_a_width():
     findings = stored("ledger")["findings"]
     assert len({found["wording"] for found in findings}) == len(findings)
-    assert all(re.fullmatch(r"[\w-]+\.ipynb#[\w-]+", found["figure"]) for found in findings)
+    assert all(re.fullmatch(r"[\w./-]+\.ipynb#\S+", found["figure"]) for found in findings)
     runs = [run for found in findings for run in found["runs"].values()]
     assert len(runs) > 40 and all(run["high"] - run["low"] > 0.1 for run in runs)
 
