@@ -48,10 +48,10 @@ def reading(network: Phrases, n: int) -> dict[str, Any]:
     likeliest = likeliest_words(read, 0, known)
 
     def word(name: str) -> dict[str, Any]:
-        colour = likeliest[name].colour
+        colour = next(iter(likeliest[name].discs), None)
         return {
             "colour": CONTENT.index(colour) if colour else None,
-            "chance": likeliest[name].chance,
+            "chance": likeliest[name].alone,
             "pattern": likeliest[name].pattern,
             "heads": read.heads[0, known.words[name]].tolist(),
         }

@@ -80,13 +80,13 @@ def sample_grammar(rng: Random, prior: Prior | str = "geometric") -> Grammar:
     content = tuple(zip(words[:4], rng.sample(COLOURS, 4), strict=True))
     for _ in range(MAX_MISSES):
         lengths = rng.choices(list(chances), list(chances.values()), k=3)
-        rules = tuple(_sample_rule(rng, *pair) for pair in zip(words[4:], lengths, strict=True))
+        rules = tuple(sample_rule(rng, *pair) for pair in zip(words[4:], lengths, strict=True))
         if {(rule.kinds, rule.template) for rule in rules} != _GOLD_RULES:
             return Grammar(content, rules)
     raise InputError("the prior yields only the gold grammar, which is held out")
 
 
-def _sample_rule(rng: Random, word: str, length: int) -> Rule:
+def sample_rule(rng: Random, word: str, length: int) -> Rule:
     arity = rng.choice((1, 2)) if length > 1 else 1
     template = [*range(arity), *rng.choices(range(arity), k=length - arity)]
     rng.shuffle(template)

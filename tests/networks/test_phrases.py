@@ -113,7 +113,7 @@ def test_the_tree_is_the_likeliest_of_all(seed):
 
     numbers = torch.tensor([[KNOWN.words[word] for word in string]])
     chosen = likeliest_cuts(reading, torch.tensor([0]), numbers)[0].numpy()
-    tree = grow(tuple(string), chosen, dict.fromkeys("ab", Word("R", 1, ())), 0, 5)
+    tree = grow(tuple(string), chosen, dict.fromkeys("ab", Word(("R",), 1, ())), 0, 5)
     chances = {tree: chance for chance, tree in every_tree(string)}
     assert chances[shape(tree)] == pytest.approx(max(chances.values()), rel=1e-4)
 
@@ -179,7 +179,7 @@ def test_it_reads_the_gold_grammar_and_builds_its_trees():
 
     gold = GOLD.episode().task
     [parse] = learner("phrases").model.parse([gold])
-    colours = {name: word.colour for name, word in parse.words.items() if word.chance > 0.5}
+    colours = {name: word.discs[0] for name, word in parse.words.items() if word.alone > 0.5}
     assert colours == GOLD.grammar.colour_of
     assert all(parse.words[rule.word].pattern == rule.template for rule in GOLD.grammar.rules)
     for query in gold.queries:
@@ -187,11 +187,15 @@ def test_it_reads_the_gold_grammar_and_builds_its_trees():
 
 
 @pytest.mark.parametrize("name", ["phrases", "phrases-settled"])
-def test_long_strings_are_answered_up_to_39_discs(name):
-    lengths = task("a > R, b > G, a b > R G, b a > G R", *("a " * n for n in (39, 40, 200, 201)))
-    [outputs] = learner(name).predict([lengths])
-    assert outputs[0] == Output(("R",) * 39)
-    assert [output.failure for output in outputs[1:]] == ["truncated"] * 3
+def test_long_strings_are_answered_up_to_200_words(name):
+    lengths = task("a > R, b > G, a b > R G, b a > G R", "a " * 200, "a " * 201)
+    assert learner(name).predict([lengths]) == [[Output(("R",) * 200), Output((), "truncated")]]
+
+
+def test_an_answer_that_keeps_doubling_is_cut_off():
+    study = "a > R, b > G, a f > R R, b f > G G, a f f > R R R R, b a f > G R G R"
+    [outputs] = learner("phrases").predict([task(study, "a" + " f" * 6, "a" + " f" * 60)])
+    assert outputs == [Output(("R",) * 64), Output(("R",) * 1000, "truncated")]
 
 
 @pytest.mark.parametrize("name", ["phrases", "phrases-settled", "untrained-settled"])

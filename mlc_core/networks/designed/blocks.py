@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mlc_core.errors import InputError
 from mlc_core.networks.designed.relations import HIDDEN, Relations
 from mlc_core.networks.designed.sheet import Sheet
 
@@ -31,6 +32,8 @@ def topics(attention: Tensor, sheet: Sheet) -> Tensor:
 class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
+        if width % HEAD:
+            raise InputError(f"the network has a head of attention for every {HEAD} of its width")
         self.heads = width // HEAD
         self.inward, self.outward = linear(width, 4 * width), linear(width, width, zero=True)
         self.habit = nn.Parameter(0.5 * torch.randn(self.heads, HEAD))

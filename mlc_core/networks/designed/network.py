@@ -7,9 +7,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from mlc_core.errors import InputError
 from mlc_core.language.episodes import Episode, Task
-from mlc_core.networks.designed.blocks import HEAD, Precedents, Reader, Writer, linear, norm
+from mlc_core.networks.designed.blocks import Precedents, Reader, Writer, linear, norm
 from mlc_core.networks.designed.relations import HIDDEN, Lexicon, Relations
 from mlc_core.networks.designed.sheet import KINDS, NAMES, Sheet
 from mlc_core.networks.mlc.transformer import sinusoids
@@ -45,8 +44,6 @@ class Designed(nn.Module):
     def __init__(self, config: DesignedConfig) -> None:
         super().__init__()
         self.config, width = config, config.width
-        if width % HEAD:
-            raise InputError(f"the designed network has a head for every {HEAD} of its width")
         self.kinds = nn.Embedding(KINDS, width)
         self.lexicon = Lexicon()
         self.reader, self.writer = Reader(width), Writer(width, config.counters)

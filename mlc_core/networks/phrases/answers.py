@@ -11,8 +11,7 @@ from mlc_core.language.episodes import Task
 from mlc_core.language.grammar import MAX_WORDS, Symbols
 from mlc_core.networks.own_symbols import Examples, Vocabulary
 from mlc_core.networks.phrases.chart import Reading
-from mlc_core.networks.phrases.trees import Tree, Word, grow, likeliest_cuts, likeliest_words
-from mlc_core.training.weights import LIMIT
+from mlc_core.networks.phrases.trees import LIMIT, Tree, Word, grow, likeliest_cuts, likeliest_words
 
 PAIRS_AT_ONCE = 100_000  # of tokens within a study example: about 25 tasks of the prior
 

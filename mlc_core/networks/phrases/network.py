@@ -8,9 +8,8 @@ from functools import cached_property
 import torch
 from torch import Tensor, nn
 
-from mlc_core.errors import InputError
 from mlc_core.language.episodes import Episode, Task
-from mlc_core.networks.designed.blocks import HEAD, Reader, linear, norm
+from mlc_core.networks.designed.blocks import Reader, linear, norm
 from mlc_core.networks.designed.relations import Lexicon, Relations
 from mlc_core.networks.designed.sheet import KINDS, Sheet
 from mlc_core.networks.own_symbols import Answers, Examples, Vocabulary
@@ -25,6 +24,7 @@ class PhrasesConfig:
     width: int = 64
     passes: int = 4  # of the one reader
     settling: int = 0  # the most steps of it, before an answer
+    wide: bool = False  # see `chart`
 
 
 class Phrases(nn.Module):
@@ -33,10 +33,9 @@ class Phrases(nn.Module):
     def __init__(self, config: PhrasesConfig) -> None:
         super().__init__()
         self.config, width = config, config.width
-        if width % HEAD:
-            raise InputError(f"the reader has a head of attention for every {HEAD} of its width")
         self.kinds = nn.Embedding(KINDS, width)
-        self.lexicon, self.reader, self.patterns = Lexicon(), Reader(width), Patterns(width)
+        self.lexicon, self.reader = Lexicon(), Reader(width)
+        self.patterns = Patterns(width, config.wide)
         self.of_copies = nn.Linear(2, width)
         self.heads = nn.Sequential(linear(width, width), nn.GELU(), nn.Linear(width, 3 * 3))
         self.gaps, self.again = nn.Parameter(torch.zeros(3, 3)), nn.Parameter(torch.zeros(()))
@@ -52,11 +51,11 @@ class Phrases(nn.Module):
             states, _ = self.reader.look_around(states, relations)
             symbols = self.reader.pool(states, study)
             states = self.reader.think(states + symbols.index_select(0, study.entries))
-        patterns = self.patterns(study, study.grid(norm(states)), relations.linked[:, 0])
-        symbols = norm(symbols).unflatten(0, study.names.shape)
-        heads = self.heads(symbols + 2 * self.of_copies(copies(patterns.detach()).log1p()))
         # A word picks its colour, and a colour its word. So none is left for a function word.
         colours = meaning * links
+        patterns = self.patterns(study, study.grid(norm(states)), relations.linked[:, 0], colours)
+        symbols = norm(symbols).unflatten(0, study.names.shape)
+        heads = self.heads(symbols + 2 * self.of_copies(copies(patterns.detach()).log1p()))
         return Reading(
             colours, 4 * heads.unflatten(2, (3, 3)), patterns, 4 * self.gaps, 8 * self.again
         )
@@ -66,8 +65,7 @@ class Phrases(nn.Module):
         known = [Vocabulary.of(episode.task) for episode in episodes]
         asked = [known[n].answerable((*e.queries, *e.study)) for n, e in enumerate(episodes)]
         study = Sheet.of([episode.study for episode in episodes], known, True, self.gaps.device)
-        reading = Reading(*(part.cpu() for part in self.read(study)))
-        return -log_chances(reading, asked, known).mean()
+        return -log_chances(self.read(study), asked, known).mean()
 
     def predict(self, tasks: Sequence[Task]) -> Answers:
         parses = zip(self.parse(tasks), tasks, strict=True)

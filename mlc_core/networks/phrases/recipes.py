@@ -2,9 +2,13 @@
 
 import hashlib
 from dataclasses import asdict
+from random import Random
 
+from mlc_core.language.episodes import Episode
+from mlc_core.language.prior import Prior, sample_episode
 from mlc_core.networks.phrases.network import Phrases
-from mlc_core.training.recipes import Count, Few, SoapRecipe, Whole, Width
+from mlc_core.networks.phrases.wide_prior import wide_episode
+from mlc_core.training.recipes import Amount, Count, Few, SoapRecipe, Switch, Whole, Width
 from mlc_core.training.weights import Network
 
 
@@ -24,4 +28,17 @@ class PhrasesRecipe(SoapRecipe, frozen=True):
     settling: Whole = 0
 
 
-RECIPES = [PhrasesRecipe]
+class WideRecipe(PhrasesRecipe, frozen=True):
+    """The wide form, on the prior's languages and on others with new kinds of rule."""
+
+    name = "phrases-wide"
+    wide: Switch = True
+    usual: Amount = 0.35  # the share of episodes that are the prior's own
+
+    def draw(self, prior: Prior, seed: int, step: int) -> list[Episode]:
+        rng = Random(f"{self.name} {seed} {step}")
+        samplers = (sample_episode, wide_episode)
+        return [samplers[rng.random() >= self.usual](rng, prior) for _ in range(self.batch)]
+
+
+RECIPES = [PhrasesRecipe, WideRecipe]

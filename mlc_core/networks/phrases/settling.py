@@ -17,7 +17,8 @@ EFFORT = 1_000_000  # for the chart of one episode. The prior's examples take tw
 
 def settle(reading: Reading, study: Examples, known: Sequence[Vocabulary], steps: int) -> Reading:
     """Gradient steps on the scores of the heads and the patterns."""
-    study = [_affordable([e for e in examples if len(e.input) > 1]) for examples in study]
+    moved = ([e for e in some if len(e.input) > 1 or reading.is_wide] for some in study)
+    study = [_affordable(some) for some in moved]
     heads = reading.heads.clone().requires_grad_()
     slots = (reading.patterns + DOUBT).log().requires_grad_()
     for _ in range(steps):

@@ -7,19 +7,20 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mlc_core.language.grammar import Symbols
+from mlc_core.language.grammar import Side, Symbols
 from mlc_core.networks.own_symbols import Vocabulary
-from mlc_core.networks.phrases.chart import LEFT, RIGHT, STOP, Reading, cut_scores, cuts
-from mlc_core.training.weights import LIMIT
+from mlc_core.networks.phrases.chart import COLOUR, LEFT, RIGHT, STOP, Reading, cut_scores, cuts
+
+LIMIT = 1000  # discs. A tree's answer always ends, but may double with each word
 
 
 @dataclass(frozen=True)
 class Word:
     """What a word writes alone, and what it writes as a head."""
 
-    colour: str | None  # None in a tie, which only names or order could break
-    chance: float  # of that colour: near 1 for a content word, and near 0 for a function word
-    pattern: tuple[int, ...]  # of LEFT and RIGHT
+    discs: Symbols
+    alone: float  # the chance that it can be: near 1 for a content word
+    pattern: Side  # of LEFT, RIGHT and colours
 
 
 @dataclass(frozen=True)
@@ -41,24 +42,32 @@ def _log(chances: Tensor) -> Tensor:
     return rounded((chances + 1e-30).log())
 
 
+def _likeliest(chances: Tensor) -> tuple[Tensor, Tensor]:
+    """Its log chance and its number. In a tie, which only names could break, that is STOP."""
+    best, choice = _log(chances.index_fill(-1, torch.tensor(STOP), 0)).topk(2)
+    return best[..., 0], choice[..., 0].where(best[..., 0] > best[..., 1], STOP)
+
+
 def likeliest_words(reading: Reading, episode: int, known: Vocabulary) -> dict[str, Word]:
-    best, colour = _log(reading.colours[episode]).topk(2)
-    colour = colour[:, 0] * (best[:, 0] > best[:, 1])
-    slots = _log(reading.patterns[episode])
-    going_on, side = slots[..., :STOP].max(2)
-    length = (F.pad(going_on.cumsum(1), (1, -1)) + slots[..., STOP]).argmax(1)
-    names = [None, *known.colours]
-    return {
-        word: Word(names[colour[n]], float(best[n, 0].exp()), tuple(side[n, : length[n]].tolist()))
-        for word, n in known.words.items()
-    }
+    names: dict[int, int | str] = {LEFT: LEFT, RIGHT: RIGHT}
+    names |= {COLOUR + number: colour for colour, number in known.colours.items()}
+    slots, alone = reading.patterns[episode], reading.alone[episode].tolist()
+    going_on, choices = _likeliest(slots)
+    lengths = (F.pad(going_on.cumsum(1), (1, -1)) + _log(slots[..., STOP])).argmax(1)
+    _, colours = _likeliest(F.pad(reading.colours[episode], (COLOUR, 0)))
+    words = {}
+    for word, n in known.words.items():
+        pattern = tuple(names[c] for c in choices[n, : lengths[n]].tolist() if c in names)
+        own = pattern if reading.is_wide else [names.get(int(colours[n]))]
+        words[word] = Word(tuple(s for s in own if isinstance(s, str)), alone[n], pattern)
+    return words
 
 
 def likeliest_cuts(reading: Reading, episode: Tensor, strings: Tensor) -> Tensor:
     """For strings of one length: rows, start, end, and the two places of `cuts` from the start."""
     rows, length = strings.shape
     at, best = torch.arange(length), reading.colours.new_zeros(rows, length + 1, length + 1)
-    best[:, at, at + 1] = _log(reading.colours.amax(2))[episode[:, None], strings]
+    best[:, at, at + 1] = _log(reading.alone)[episode[:, None], strings]
     chosen = torch.zeros(*best.shape, 2, dtype=torch.long)
     for size in range(2, length + 1):
         start = torch.arange(length - size + 1)[:, None]
@@ -74,11 +83,12 @@ def likeliest_cuts(reading: Reading, episode: Tensor, strings: Tensor) -> Tensor
 
 def grow(string: Symbols, chosen: Sequence, words: dict[str, Word], start: int, end: int) -> Tree:
     if end - start == 1:
-        colour = words[string[start]].colour
-        return Tree(string[start], (colour,) if colour else ())
+        return Tree(string[start], words[string[start]].discs)
     left_end, right_start = (start + place for place in chosen[start][end])
     head = string[left_end] if left_end < right_start else None
     spans = (start, left_end), (right_start, end)
     sides = [grow(string, chosen, words, a, b) if a < b else None for a, b in spans]
-    written = [sides[side] for side in (words[head].pattern if head else (LEFT, RIGHT))]
-    return Tree(head, tuple(disc for one in written if one for disc in one.discs)[:LIMIT], *sides)
+    writes = [side.discs if side else () for side in sides]
+    pattern = words[head].pattern if head else (LEFT, RIGHT)
+    discs = [disc for s in pattern for disc in ([s] if isinstance(s, str) else writes[s])]
+    return Tree(head, tuple(discs[:LIMIT]), *sides)
