@@ -55,8 +55,8 @@ def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="mlc-core", description="Little languages, and models that learn them.")
     sub = parser.add_subparsers(required=True, metavar="COMMAND")
     learners = (
-        f"{', '.join(learner_names())}, a file, hf:MODEL, openai:MODEL or package.module:name;"
-        " mlc by default"
+        f"{', '.join(learner_names())}, a file, hf:MODEL, openai:MODEL, package.module:name or"
+        " package.module:Class@WEIGHTS; mlc by default"
     )
     priors = f"{', '.join(PRIORS)} or a TOML file; geometric by default"
     prompted = _Parser(add_help=False)
@@ -106,7 +106,9 @@ def make_parser() -> argparse.ArgumentParser:
     train.add_argument("--out", type=Path, required=True, help="a run goes in OUT/PRIOR-SEED")
     train.add_argument("--prior", nargs="+", default=["geometric"], help=priors)
     train.add_argument("--seed", type=int, nargs="+", default=[0])
-    train.add_argument("--recipe", help="answers by default; a wrong name lists the others")
+    what = train.add_mutually_exclusive_group()
+    what.add_argument("--recipe", help="answers by default; a wrong name lists the others")
+    what.add_argument("--network", metavar="MODULE:CLASS", help="a torch module of your own")
     train.add_argument(
         "--from", dest="earlier", type=Path, metavar="DIR", help="train the runs there further"
     )

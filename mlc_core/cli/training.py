@@ -20,12 +20,14 @@ def train(args: argparse.Namespace) -> int:
         if priors.setdefault(Path(name).stem, prior) != prior:
             raise InputError(f"two priors are called {Path(name).stem}, and would share a folder")
     from mlc_core.networks.registry import RECIPES, load_network
+    from mlc_core.networks.yours import YourRecipe
     from mlc_core.training.run import WEIGHTS, Run
 
     chosen = args.recipe or ("further" if args.earlier else "answers")
     if chosen not in RECIPES:
         raise InputError(f"unknown recipe {chosen!r}: choose from {', '.join(RECIPES)}")
-    recipe, runs = RECIPES[chosen].changed(args.set), []
+    kind, own = (YourRecipe, [f"module={args.network}"]) if args.network else (RECIPES[chosen], [])
+    recipe, runs = kind.changed(args.set + own), []
     for name, seed in product(priors, dict.fromkeys(args.seed)):
         run = Run(args.out / f"{name}-{seed}", recipe, priors[name], seed, args.device)
         if args.earlier:

@@ -1,12 +1,10 @@
 """Learners by name."""
 
-import importlib
-import re
-import sys
 from pathlib import Path
 from typing import Any
 
-from mlc_core.errors import InputError, describe
+from mlc_core.errors import InputError
+from mlc_core.importing import NAME, imported
 from mlc_core.interface import Learner
 from mlc_core.learners.controls import Lookup, Symbolic
 from mlc_core.learners.language_model import LanguageModel
@@ -23,7 +21,7 @@ def load_learner(
     device: str = "cpu",
     requests: int | None = None,
 ) -> Learner:
-    """A control, a shipped model, a weights file, hf:MODEL, openai:MODEL or package.module:name."""
+    """A control, a shipped model, a weights file, hf:MODEL, openai:MODEL or module:name[@PATH]."""
     name = str(name)
     options = {"prompt": prompt, "max_new_tokens": max_new_tokens, "requests": requests}
     given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
@@ -38,12 +36,15 @@ def load_learner(
         return LanguageModel(name.removeprefix("hf:"), **given)
     if name in CONTROLS:
         return CONTROLS[name]()
-    if _is_import(name):
-        return _import_learner(name)
-    path = weights_path(name)
+    own, at, path = name.partition("@") if _is_import(name) else ("", "", name)
+    if own and not at:
+        return imported(own, "learner")
+    file = Path(path).expanduser() if own else weights_path(name)
+    if not file.is_file():
+        raise InputError(f"{name}: after the @ goes a file of weights, and {path!r} is none")
     from mlc_core.networks.registry import load_network  # late, since torch is slow to load
 
-    return load_network(path, device)
+    return load_network(file, device, own)
 
 
 def takes_prompt(name: str) -> bool:
@@ -56,11 +57,12 @@ def is_ours(name: str) -> bool:
 
 
 def takes_device(name: str) -> bool:
-    return is_ours(name) and name not in CONTROLS
+    has_weights = "@" in name if _is_import(name) else name not in CONTROLS
+    return has_weights and not takes_prompt(name)
 
 
 def _is_import(name: str) -> bool:
-    return bool(re.fullmatch(r"\w[\w.]*:\w+", name)) and not Path(name).exists()
+    return bool(NAME.fullmatch(name.partition("@")[0])) and not Path(name).exists()
 
 
 def learner_names() -> list[str]:
@@ -76,17 +78,3 @@ def weights_path(name: str | Path) -> Path:
         names = ", ".join([*learner_names(), "a weights file", "hf:MODEL", "openai:MODEL"])
         raise InputError(f"unknown learner {str(name)!r}: give {names} or package.module:name")
     return path
-
-
-def _import_learner(name: str) -> Learner:
-    module, attribute = name.split(":")
-    if str(Path.cwd()) not in sys.path:  # as `python -m` does, and an installed script doesn't
-        sys.path.insert(0, str(Path.cwd()))
-    try:
-        found = getattr(importlib.import_module(module), attribute)
-        learner = found() if isinstance(found, type) else found
-    except Exception as error:
-        raise InputError(f"can't load the learner {name!r}: {describe(error)}") from error
-    if not callable(getattr(learner, "predict", None)):
-        raise InputError(f"the learner {name!r} has no predict method")
-    return learner

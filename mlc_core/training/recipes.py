@@ -15,7 +15,7 @@ from mlc_core.language.episodes import Episode
 from mlc_core.language.prior import Prior, sample_episode
 from mlc_core.training.hardware import tune_memory
 from mlc_core.training.soap import Soap
-from mlc_core.training.weights import Network, build
+from mlc_core.training.weights import Network, build, load_tensors
 
 Count = Annotated[int, Field(ge=1, description="a whole number from 1 up")]
 Whole = Annotated[int, Field(ge=0, description="a whole number from 0 up")]
@@ -58,7 +58,7 @@ class Trainer:
         return {"weights": self.modules.state_dict(), **moments}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.modules.load_state_dict(state["weights"])
+        load_tensors(self.modules, state["weights"])
         for name, optimizer in self.optimizers.items():
             optimizer.load_state_dict(optimizer.state_dict() | {"state": state[name]})
 

@@ -16,7 +16,7 @@ import torch
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from mlc_core.errors import InputError
+from mlc_core.errors import InputError, at
 from mlc_core.evaluation import trials
 from mlc_core.files import check_archive, replacing, write_text
 from mlc_core.language.prior import Prior, as_prior, validation_episodes
@@ -52,12 +52,10 @@ class Run:
             if old.get(key) != new.get(key):
                 held = f"{key}={old.get(key)}, not {new.get(key)}: repeat its settings"
                 if key == "name":
-                    held = f"the recipe {old.get(key)}: give --recipe {old.get(key)}"
+                    held = f"the recipe {old.get(key)}: give {_option(old)}"
                 raise InputError(f"{self.folder}: holds a run with {held}, or choose another --out")
-        try:
+        with at(self.folder):
             self.recipe.check(as_prior(self.prior), self.start)
-        except InputError as error:
-            raise InputError(f"{self.folder}: {error}") from error
         return stored
 
     def train(self) -> Path:
@@ -88,7 +86,8 @@ class Run:
         bar = tqdm(None, folder.name, recipe.steps, initial=run["step"], unit="step", mininterval=2)
         with closing(trainer), bar:
             if "trainer" in run:
-                trainer.restore(run.pop("trainer"))
+                with at(folder):
+                    trainer.restore(run.pop("trainer"))
             last_save = time.monotonic()
             for step in range(run["step"] + 1, recipe.steps + 1):
                 run["losses"].append(trainer.step(step - 1))
@@ -124,11 +123,11 @@ class Run:
         record = self._settings() | ({"before": self.start.record} if self.start else {})
         names = [part["recipe"]["name"] for part in rounds(record)]
         prior = self.prior if isinstance(self.prior, str) else "PRIOR.toml"
-        command = f"mlc-core train --out runs/{'-'.join(names)} --recipe {names[-1]}"
+        command = f"mlc-core train --out runs/{'-'.join(names)} {_option(record['recipe'])}"
         command += f" --prior {prior} --seed {self.seed}"
         if self.start:
             command += f" --from runs/{'-'.join(names[:-1])}"
-        if changes := self.recipe.model_dump(exclude_defaults=True):
+        if changes := self.recipe.model_dump(exclude_defaults=True, exclude={"module"}):
             command += " --set " + " ".join(f"{key}={value}" for key, value in changes.items())
         return record | {
             "command": command,
@@ -143,6 +142,12 @@ class Run:
 def rounds(record: Record) -> list[Record]:
     """The record of each round that made a network, from the first."""
     return [*rounds(record["before"]), record] if "before" in record else [record]
+
+
+def _option(recipe: Record) -> str:
+    return (
+        f"--network {recipe['module']}" if "module" in recipe else f"--recipe {recipe.get('name')}"
+    )
 
 
 def _stored(folder: Path) -> Record:

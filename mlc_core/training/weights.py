@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, get_type_hints, runtime_checkable
+from typing import Any, Protocol, get_type_hints
 
 import torch
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -23,7 +23,6 @@ FORMAT_VERSION = 4
 LIMIT = 40  # symbols in an answer, its end included: five times the longest training output
 
 
-@runtime_checkable
 class Registered(Protocol):
     """A module of ours, which is built again from its file alone, as `Module(config)`."""
 
@@ -54,10 +53,11 @@ class Header(BaseModel):
     sha256: str | None = None
 
 
-def save_weights(model: torch.nn.Module, record: dict[str, Any], path: Path) -> None:
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    header = Header(architecture=type(model).__name__, record=record)
-    if isinstance(model, Registered):
+def save_weights(model: Any, record: dict[str, Any], path: Path) -> None:
+    # Copies, since safetensors refuses tied weights.
+    tensors = {name: t.cpu().contiguous().clone() for name, t in model.state_dict().items()}
+    header = Header(architecture=f"{type(model).__module__}:{type(model).__name__}", record=record)
+    if header.architecture.startswith("mlc_core."):
         header.architecture, header.config = model.architecture, asdict(model.config)
     header.sha256 = _checksum(header.config, tensors)
     with replacing(path) as scratch:
@@ -79,6 +79,13 @@ def read_weights(path: Path) -> tuple[Header, dict[str, Tensor]]:
     if header.sha256 not in (None, _checksum(stored.get("config"), tensors)):
         raise InputError(f"{path}: damaged: its checksum is wrong. Copy or download it again")
     return header, tensors
+
+
+def load_tensors(model: torch.nn.Module, tensors: Mapping[str, Tensor]) -> None:
+    expected, found = ({(n, t.shape) for n, t in s.items()} for s in (model.state_dict(), tensors))
+    if misfits := expected ^ found:
+        raise InputError(f"the weights don't fit their network, at {min(misfits)[0]}")
+    model.load_state_dict(tensors)
 
 
 def build(network: Any, fields: Mapping[str, Any]) -> Any:
