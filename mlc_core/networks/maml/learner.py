@@ -27,7 +27,7 @@ class MAML(Network):
     def predict(self, tasks: Sequence[Task]) -> Answers:
         return in_batches(self._answer, tasks, TASKS_AT_ONCE)
 
-    @torch.no_grad()  # torch.func.grad still works in here
+    @torch.no_grad()
     def _answer(self, tasks: Sequence[Task]) -> Answers:
         model, known = self.model, [Vocabulary.of(task) for task in tasks]
         embeddings = adapt(model, tasks, model.config.steps if self.steps is None else self.steps)
@@ -52,7 +52,9 @@ def adapt(model: Pointer, tasks: Sequence[Task], steps: int) -> Embeddings:
         uses.index_put_(symbols, batch.real.to(uses), accumulate=True)
     rates = model.log_role_rates.exp(), model.log_meaning_rate.exp()
     for _ in range(steps):
-        gradients = torch.func.grad(model.surprise)(embeddings, study)
+        with torch.enable_grad():
+            loss = model.surprise(Embeddings(*map(Tensor.requires_grad_, embeddings)), study)
+        gradients = torch.autograd.grad(loss, embeddings, create_graph=torch.is_grad_enabled())
         moves = (_damp(gradient / uses[..., None]) for gradient in gradients)
         parts = zip(embeddings, rates, moves, strict=True)
         embeddings = Embeddings(*(part - rate * move for part, rate, move in parts))
