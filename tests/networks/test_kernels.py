@@ -37,8 +37,8 @@ def test_it_is_built_again_only_for_new_source_compiler_or_processor(load, tmp_p
 
 def test_a_damaged_copy_is_replaced(load, tmp_path):
     load()
-    [kept] = (tmp_path / "cache").rglob("*.so")
-    kept.write_bytes(kept.read_bytes()[:2000])
+    [kept] = (tmp_path / "cache/kernels").iterdir()
+    kept.write_bytes(kept.read_bytes()[:-100])
     assert load() == load() == (1, 2)
 
 

@@ -2,12 +2,12 @@
 
 import ctypes
 import os
-import shutil
-import subprocess
+import zlib
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from subprocess import CalledProcessError, run
 from tempfile import TemporaryDirectory
 
 from mlc_core.errors import InputError
@@ -20,28 +20,20 @@ FLAGS = ("-O3", "-march=native", "-std=c++17", "-ffp-contract=fast", "-shared", 
 
 @cache
 def kernel(name: str) -> ctypes.CDLL | None:
-    with suppress(OSError, subprocess.CalledProcessError):
-        return _load(HERE / f"{name}.cpp", [os.environ.get("CXX", "c++"), *FLAGS])
+    command = [os.environ.get("CXX", "c++"), *FLAGS, str(HERE / f"{name}.cpp")]
+    with (
+        suppress(OSError, CalledProcessError),
+        TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+    ):
+        # With its headers and macros, the source tells the compiler's version and instructions.
+        code = run([*command, "-E", "-dD"], check=True, capture_output=True).stdout
+        key = sha256(code + repr((command, processor_name())).encode()).hexdigest()
+        kept, library = cache_folder() / "kernels" / key, Path(folder, "kernel.so")
+        try:  # zlib has a checksum, and loading a damaged library could end the process
+            library.write_bytes(zlib.decompress(kept.read_bytes()))
+        except (OSError, zlib.error):
+            run([*command, "-o", library], check=True, capture_output=True)
+            with suppress(OSError, InputError), replacing(kept) as copy:
+                copy.write_bytes(zlib.compress(library.read_bytes()))
+        return ctypes.CDLL(str(library))
     return None
-
-
-def _load(source: Path, command: list[str]) -> ctypes.CDLL:
-    # The compiler's own macros give its version, and the instructions that it will use.
-    macros = subprocess.run([*command, "-dM", "-E", "-xc++", os.devnull], capture_output=True)
-    code = b"".join(path.read_bytes() for path in (source, HERE / "vectors.h"))
-    key = sha256(code + macros.stdout + repr((command, processor_name())).encode()).hexdigest()
-    folder = cache_folder() / "kernels" / key[:24]
-    with suppress(OSError):
-        for kept in folder.glob("*.so"):
-            if kept.name == _name(kept):  # loading a damaged one could end the process
-                return ctypes.CDLL(str(kept))
-    with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
-        built = Path(temporary, "kernel.so")
-        subprocess.run([*command, source, "-o", built], check=True, capture_output=True)
-        with suppress(OSError, InputError), replacing(folder / _name(built)) as scratch:
-            shutil.copy(built, scratch)
-        return ctypes.CDLL(str(built))
-
-
-def _name(library: Path) -> str:
-    return f"{sha256(library.read_bytes()).hexdigest()[:24]}.so"
