@@ -3,7 +3,9 @@
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import asdict, replace
+from functools import cached_property
 from itertools import islice
 from multiprocessing.connection import Connection
 from random import Random
@@ -32,38 +34,6 @@ HINT_RATE = 0.005
 SMALLEST = Growth()
 
 
-class Half:
-    """Computes the gradient of half a batch."""
-
-    def __init__(self, modules: Any, recipe: "PackedRecipe", prior: Prior, stream: str) -> None:
-        self.modules, self.recipe, self.prior, self.stream = modules, recipe, prior, stream
-        self.parameters, self.config = list(modules.parameters()), modules["model"].config
-        self.device = str(self.parameters[0].device)
-        dtype = hardware.precision(self.device)
-        self.forward = PackedForward(modules["model"], dtype, compiled=recipe.compile)
-
-    def compute(self, step: int, stage: Stage, half: int, into: Tensor) -> tuple[float, float]:
-        """Returns the loss on the answers, and the share of study examples copied rightly."""
-        recipe, rng = self.recipe, Random(f"train {self.stream} {step} {half}")
-        if step % 20 == 0:
-            hardware.release_memory()
-        count = (recipe.episodes_by(step + 1) - recipe.episodes_by(step) + half) // 2
-        episodes = [draw_episode(rng, self.prior, stage, recipe.packed) for _ in range(count)]
-        # A small study set is moved about, so that the later positions are trained too.
-        shift = rng.randint(0, 9 * (self.prior.study_size - stage.study_size))
-        batch = pack(episodes, self.config, shift, self.device)
-        layers = range(self.config.encoder_layers)
-        penalties = into.new_tensor([stage.penalty * (n in stage.penalised_layers) for n in layers])
-        logits, states = self.forward(batch, penalties)
-        loss = total = F.cross_entropy(logits, batch.labels)
-        if stage.hint_weight:
-            total = loss + stage.hint_weight * self.modules["hints"](states, episodes)
-        gradients = torch.autograd.grad(total, self.parameters, materialize_grads=True)
-        # Torch 2.9 gives an unused parameter zeros that themselves require a gradient.
-        torch.cat([gradient.detach().flatten() for gradient in gradients], out=into)
-        return loss.item(), copied_share(episodes, batch, logits)
-
-
 def copied_share(episodes: Sequence[Episode], batch: Packed, logits: Tensor) -> float:
     """Of the queries that repeat a study example, the share with every symbol right."""
     right = iter((logits.argmax(-1) == batch.labels).tolist())
@@ -74,18 +44,6 @@ def copied_share(episodes: Sequence[Episode], batch: Packed, logits: Tensor) -> 
             if query in episode.study:
                 copies.append(all(symbols))
     return sum(copies) / max(len(copies), 1)
-
-
-def _serve(pipe: Connection, threads: int, into: Tensor, *arguments: Any) -> None:
-    """The second process. It ends when the pipe closes, however the first one ends."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    torch.set_num_threads(threads)
-    hardware.tune_memory()
-    half = Half(*arguments)
-    with suppress(EOFError, ConnectionError):
-        while True:
-            step, stage = pipe.recv()
-            pipe.send(half.compute(step, stage, 1, into))
 
 
 class PackedTrainer(Trainer):
@@ -100,34 +58,62 @@ class PackedTrainer(Trainer):
             self.optimizers["adam"].add_param_group({"params": hints.parameters(), "lr": HINT_RATE})
         self.growth = Growth(prior.study_size) if start else SMALLEST
         # Each round draws episodes of its own.
-        stream = f"{seed} after {start.fingerprint}" if start else str(seed)
-        parameters = list(self.modules.parameters())
-        sizes = [parameter.numel() for parameter in parameters]
-        self.gradients = torch.zeros(2, sum(sizes), device=device)
-        self.pipe, self.threads = None, torch.get_num_threads()
+        self.stream = f"{seed} after {start.fingerprint}" if start else str(seed)
+        self.parameters = list(self.modules.parameters())
+        sizes = [parameter.numel() for parameter in self.parameters]
+        self.gradients = torch.zeros(2, sum(sizes), device=device)  # a row for each half batch
+        self.device, self.pipe, self.threads = device, None, torch.get_num_threads()
         if device == "cpu" and self.threads > 1:
             self.threads //= 2
-            context = torch.multiprocessing.get_context("spawn")
+            context, twin = torch.multiprocessing.get_context("spawn"), copy(self)
+            twin.optimizers = {}  # the tensors that it keeps move to memory that both share
             self.pipe, other_end = context.Pipe()
-            shared = self.gradients.share_memory_()[1], self.modules.share_memory()
-            arguments = other_end, self.threads, *shared, recipe, prior, stream
-            self.helper = context.Process(target=_serve, args=arguments, daemon=True)
+            self.helper = context.Process(target=twin.serve, args=[other_end], daemon=True)
             self.helper.start()
             other_end.close()
-        self.half = Half(self.modules, recipe, prior, stream)
-        for parameter, gradient in zip(parameters, self.gradients[0].split(sizes), strict=True):
-            parameter.grad = gradient.view_as(parameter)
+        for parameter, part in zip(self.parameters, self.gradients[0].split(sizes), strict=True):
+            parameter.grad = part.view_as(parameter)
+
+    @cached_property
+    def forward(self) -> PackedForward:
+        return PackedForward(self.model, hardware.precision(self.device), self.recipe.compile)
+
+    def half(self, step: int, stage: Stage, half: int) -> tuple[float, float]:
+        """Fills its row of the gradients. Returns the answers' loss, and the `copied_share`."""
+        recipe, rng = self.recipe, Random(f"train {self.stream} {step} {half}")
+        if step % 20 == 0:
+            hardware.release_memory()
+        count = (recipe.episodes_by(step + 1) - recipe.episodes_by(step) + half) // 2
+        episodes = [draw_episode(rng, self.prior, stage, recipe.packed) for _ in range(count)]
+        # A small study set is moved about, so that the later positions are trained too.
+        shift = rng.randint(0, 9 * (self.prior.study_size - stage.study_size))
+        batch, into = pack(episodes, self.model.config, shift, self.device), self.gradients[half]
+        layers = range(self.model.config.encoder_layers)
+        penalties = into.new_tensor([stage.penalty * (n in stage.penalised_layers) for n in layers])
+        logits, states = self.forward(batch, penalties)
+        loss = total = F.cross_entropy(logits, batch.labels)
+        if stage.hint_weight:
+            total = loss + stage.hint_weight * self.modules["hints"](states, episodes)
+        gradients = torch.autograd.grad(total, self.parameters, materialize_grads=True)
+        # Torch 2.9 gives an unused parameter zeros that themselves require a gradient.
+        torch.cat([gradient.detach().flatten() for gradient in gradients], out=into)
+        return loss.item(), copied_share(episodes, batch, logits)
+
+    def serve(self, pipe: Connection) -> None:
+        """The second process. It ends when the pipe closes, however the first one ends."""
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        hardware.tune_memory()
+        with hardware.threads(self.threads), suppress(EOFError, ConnectionError):
+            while True:
+                pipe.send(self.half(*pipe.recv()))
 
     def step(self, step: int) -> float:
         stage = self.recipe.stage(step, self.growth, self.prior.study_size)
         if self.pipe:
-            self.pipe.send((step, stage))
+            self.pipe.send((step, stage, 1))
         with hardware.threads(self.threads):
-            first = self.half.compute(step, stage, 0, self.gradients[0])
-            if self.pipe:
-                second = self.pipe.recv()
-            else:
-                second = self.half.compute(step, stage, 1, self.gradients[1])
+            first = self.half(step, stage, 0)
+            second = self.pipe.recv() if self.pipe else self.half(step, stage, 1)
         gradient = self.gradients[0].add_(self.gradients[1])
         gradient /= gradient.norm().clamp(min=2)  # the halves' mean, clipped to a norm of 1
         self.update(step)
