@@ -1,6 +1,6 @@
 """The one string that an MLC network reads, and rows of numbers as tensors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -10,8 +10,6 @@ from mlc_core.language.grammar import Symbols
 
 SPECIAL = ("SOS", "EOS", "PAD")
 IGNORED = -100  # a label that cross_entropy passes over
-Asked = Sequence[tuple[Example, Sequence[Example]]]  # queries, each with its study examples
-Index = Mapping[str, int]
 
 
 def flatten(query: Symbols, study: Sequence[Example]) -> list[str]:
@@ -28,13 +26,6 @@ def pad(rows: Sequence[Sequence[int]], fill: int = 0) -> tuple[Tensor, Tensor]:
     longest = max(lengths)
     tokens = torch.tensor([[*row, *[fill] * (longest - len(row))] for row in rows])
     return tokens, torch.arange(longest) >= torch.tensor(lengths)[:, None]
-
-
-def with_answers(asked: Asked, sources: Index, targets: Index) -> tuple[Tensor, ...]:
-    """A network's three inputs, and the symbol that it should write at each place."""
-    rows = [[sources[s] for s in flatten(query.input, study)] for query, study in asked]
-    target, ended = pad([[targets[s] for s in ("SOS", *q.output, "EOS")] for q, _ in asked])
-    return *pad(rows), target[:, :-1], target.masked_fill(ended, IGNORED)[:, 1:]
 
 
 def like_lengths(rows: Sequence[Sequence[int]], tokens: int) -> list[list[int]]:

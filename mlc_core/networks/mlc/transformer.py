@@ -19,7 +19,7 @@ from mlc_core.errors import InputError
 from mlc_core.language.episodes import Episode
 from mlc_core.language.grammar import COLOURS, WORDS, Symbols
 from mlc_core.networks.mlc.fast import arithmetic as quick
-from mlc_core.networks.mlc.tokens import SPECIAL, with_answers
+from mlc_core.networks.mlc.tokens import IGNORED, SPECIAL, flatten, pad
 
 Past = dict[nn.Module, Tensor]  # each attention's keys and values, for the symbols written so far
 
@@ -101,7 +101,9 @@ class CrossAttention(Attention):
         q = self.split(quick.linear(x, to_q.flatten(0, 1), q_bias.flatten())) / self.head_dim**0.5
         sought = torch.einsum("bhtd,hdw->bhtw", q, to_k).contiguous()
         if not (self.training or quick.is_hooked(self.pattern)):  # as below, keeping no weights
-            return self.join(quick.read(sought, memory, mask, to_v) + v_bias)
+            rows = memory[:, None]
+            found = quick.fused_attention(sought.flatten(1, 2)[:, None], rows, rows, mask, scale=1)
+            return self.join(torch.einsum("bhtw,hdw->bhtd", found.view_as(sought), to_v) + v_bias)
         weights = self.dropout(self.pattern(torch.einsum("bhtw,bsw->bhts", sought, memory) + mask))
         values = torch.einsum("bhts,bsw,hdw->bhtd", weights, memory, to_v)
         return self.join(values + weights.sum(-1, keepdim=True) * v_bias)
@@ -176,9 +178,12 @@ class Transformer(nn.Module):
         return F.cross_entropy(self(*inputs).mT, labels)
 
     def tensors(self, episodes: Sequence[Episode]) -> list[Tensor]:
-        """The three inputs and the labels, with a row for each query."""
+        """The three inputs, and the symbol to write at each place, with a row for each query."""
+        sources, targets = self.config.source_index, self.config.target_index
         asked = [(query, episode.study) for episode in episodes for query in episode.queries]
-        found = with_answers(asked, self.config.source_index, self.config.target_index)
+        rows = [[sources[s] for s in flatten(query.input, study)] for query, study in asked]
+        target, ended = pad([[targets[s] for s in ("SOS", *q.output, "EOS")] for q, _ in asked])
+        found = *pad(rows), target[:, :-1], target.masked_fill(ended, IGNORED)[:, 1:]
         return [tensor.to(self.out.weight.device) for tensor in found]
 
     def encode(self, source: Tensor, padding: Tensor) -> Tensor:

@@ -1,8 +1,7 @@
 """Torch's own operations, each done in the way that is quickest on a processor."""
 
-import ctypes
 from collections.abc import Callable
-from typing import cast
+from ctypes import CDLL, c_float, c_int64, c_void_p
 
 import torch
 import torch.nn.functional as F
@@ -43,44 +42,30 @@ def activated(layer: nn.Module, activation: Callable[[Tensor], Tensor], x: Tenso
     return activation(layer(x))
 
 
-def fused_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, dropout: float) -> Tensor:
+def fused_attention(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor, dropout: float = 0, scale: float | None = None
+) -> Tensor:
     """F.scaled_dot_product_attention."""
-    if not dropout and _suits_kernel(q, mask):
-        return _attend(q, k, v, mask, q.shape[3] ** -0.5)
+    # The kernel runs on one thread, as `decode` does, and hides the same keys from every query.
+    fits = q.shape[3] % 16 == 0 and mask.shape[-2] == 1 and torch.get_num_threads() == 1
+    if fits and not dropout and _only_evaluates(q) and (library := kernel("evaluation")):
+        return _attend(library, q, k, v, mask, scale or q.shape[3] ** -0.5)
     if q.shape[2] > 16:  # it is far faster on whole vectors of 16 keys
         spare = -k.shape[2] % 16
         mask = F.pad(mask.expand(*mask.shape[:-1], k.shape[2]), (0, spare), value=-torch.inf)
         k, v = F.pad(k, (0, 0, 0, spare)), F.pad(v, (0, 0, 0, spare))
-    return F.scaled_dot_product_attention(q, k, v, mask, dropout)
+    return F.scaled_dot_product_attention(q, k, v, mask, dropout, scale=scale)
 
 
-def read(sought: Tensor, memory: Tensor, mask: Tensor, to_values: Tensor) -> Tensor:
-    """Unscaled attention of every head to `memory` itself, then each head's values' matrix."""
-    q, rows = sought.flatten(1, 2)[:, None], memory[:, None]
-    if _suits_kernel(q, mask):
-        found = _attend(q, rows, rows, mask, 1.0)
-    else:
-        found = (q @ rows.mT + mask).softmax(-1) @ rows
-    return torch.einsum("bhtw,hdw->bhtd", found.view_as(sought), to_values)
-
-
-def _suits_kernel(q: Tensor, mask: Tensor) -> bool:
-    """It runs on one thread, as `decode` does, and hides the same keys from every query."""
-    fits = q.shape[3] % 16 == 0 and mask.shape[-2] == 1 and torch.get_num_threads() == 1
-    return _only_evaluates(q) and fits and kernel("evaluation") is not None
-
-
-def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, scale: float) -> Tensor:
+def _attend(library: CDLL, q: Tensor, k: Tensor, v: Tensor, mask: Tensor, scale: float) -> Tensor:
     (batch, heads, queries, width), keys = q.shape, k.shape[2]
     out = q.new_empty(batch, queries, heads, width).transpose(1, 2)  # as the heads will be joined
     scratch = q.new_empty(2, width + 16, keys + 16)
     k, v = (rows.expand(batch, heads, keys, width) for rows in (k, v))
     tensors = q, k, v, mask.expand(batch, heads, 1, keys), out
     held = [t.float() if t.stride(3) == 1 else t.float().contiguous() for t in tensors]
-    rows = [(ctypes.c_int64 * 4)(t.data_ptr(), *t.stride()[:3]) for t in held]
-    room = ctypes.c_void_p(scratch.data_ptr())
-    attend = cast(ctypes.CDLL, kernel("evaluation")).attend
-    attend(*q.shape, keys, ctypes.c_float(scale), *rows, room)
+    rows = [(c_int64 * 4)(t.data_ptr(), *t.stride()[:3]) for t in held]
+    library.attend(*q.shape, keys, c_float(scale), *rows, c_void_p(scratch.data_ptr()))
     return out
 
 
