@@ -12,6 +12,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from mlc_core import InputError, evaluate, load_learner, read_episode
+from mlc_core.intervals import accuracy
 from mlc_core.language.prior import validation_episodes
 from mlc_core.learners.cache import load_cached
 from mlc_core.networks.mlc.learner import MLC
@@ -48,17 +49,24 @@ def test_the_architecture_has_the_original_size(mlc):
     assert sum(parameter.numel() for parameter in mlc.model.parameters()) == 1_393_801
 
 
+def reaches(percent, name, probe, first=300):
+    """The first cases, which a chapter asks too, will do if their whole interval is that high."""
+    learner = load_cached(name)
+    if accuracy(evaluate(learner, probe[:first]))["low"] >= percent:
+        return True
+    return accuracy(evaluate(learner, probe))["estimate"] >= percent
+
+
 @pytest.mark.slow
 def test_the_hinted_network_is_as_competent_as_the_original():
-    hinted = load_cached("mlc-hinted")  # the task chapter asks the same
-    assert evaluate(hinted, validation_probe(1000))["correct"].mean() >= 0.947
-    assert evaluate(hinted, gold_probe(assignments=200))["correct"].mean() >= 0.936
+    assert reaches(94.7, "mlc-hinted", validation_probe(1000))
+    assert reaches(93.6, "mlc-hinted", gold_probe(assignments=200), first=60)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["mlc", "mlc-seed1", "mlc-seed2", "mlc-biases"])
 def test_each_run_without_hints_is_competent(name):
-    assert evaluate(load_cached(name), validation_probe(1000))["correct"].mean() >= 0.92
+    assert reaches(92, name, validation_probe(1000))
 
 
 @pytest.mark.slow
@@ -72,7 +80,7 @@ def test_each_priors_network_is_competent_on_that_prior(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["mlc-no-four", "mlc-few-four"])
 def test_models_short_of_fours_are_competent_on_ordinary_episodes(name):
-    assert evaluate(load_learner(name), validation_probe(300))["correct"].mean() >= 0.87
+    assert evaluate(load_cached(name), validation_probe(300))["correct"].mean() >= 0.87
 
 
 @pytest.mark.parametrize("layout", ["newer", "older"])

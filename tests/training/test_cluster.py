@@ -82,7 +82,7 @@ def test_srun_is_told_the_jobs_cores(cli, cluster, given, passed):
 def test_a_job_that_times_out_is_requeued_and_resumes(cli, cluster, monkeypatch):
     monkeypatch.setattr("mlc_core.training.cluster.MINUTES", 1)  # so any warning is a time-out
     settings = ["steps=20", "batch=4", "compile=false", "validation_episodes=1", "curve_points=20"]
-    settings += ["width=32", "heads=2"]
+    settings += ["width=16", "heads=1", "layers=1"]
     assert cli("train", "--out", cluster / "runs", "--set", *settings, "--slurm")[0] == 0
     folder = cluster / "runs" / "geometric-0"
     (cluster / "sitecustomize.py").write_text(

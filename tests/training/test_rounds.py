@@ -8,6 +8,7 @@ from mlc_core.language.prior import Prior
 from mlc_core.networks.mlc.fast import trainer
 from mlc_core.networks.mlc.fast.batches import Growth
 from mlc_core.networks.mlc.recipes import AnswersRecipe, BiasesRecipe, FurtherRecipe
+from mlc_core.training import hardware
 from mlc_core.training.run import Run, rounds
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_process")]
@@ -18,7 +19,7 @@ SETTINGS = ["--set", "steps=2", "batch=4", "compile=false", "validation_episodes
 
 
 def first_round(folder, recipe=AnswersRecipe, prior="geometric", seed=0):
-    return Run(folder, recipe(**SHORT, width=32, heads=2), prior, seed).train()
+    return Run(folder, recipe(**SHORT, width=16, heads=1, layers=1), prior, seed).train()
 
 
 def next_round(folder, start):
@@ -80,6 +81,16 @@ def test_a_second_round_resumes_exactly_and_only_from_the_same_weights(tmp_path,
     assert resumed.fingerprint == unbroken.fingerprint
 
 
+@pytest.fixture(scope="module")
+def starts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("starts")
+    with hardware.threads(1):
+        first_round(folder / "geometric-0")
+        first_round(folder / "geometric-2", BiasesRecipe)
+        first_round(folder / "geometric-3", prior=replace(Prior(), longest_input=6))
+    return folder
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -90,11 +101,8 @@ def test_a_second_round_resumes_exactly_and_only_from_the_same_weights(tmp_path,
         (["--set", "width=64"], "has no 'width'"),
     ],
 )
-def test_a_bad_start_is_named_before_any_run_begins(cli, tmp_path, options, cause):
-    first_round(tmp_path / "geometric-0")
-    first_round(tmp_path / "geometric-2", BiasesRecipe)
-    first_round(tmp_path / "geometric-3", prior=replace(Prior(), longest_input=6))
-    status, _, error = cli("train", "--out", tmp_path / "out", "--from", tmp_path, *options)
+def test_a_bad_start_is_named_before_any_run_begins(cli, starts, tmp_path, options, cause):
+    status, _, error = cli("train", "--out", tmp_path / "out", "--from", starts, *options)
     assert status and cause in error
     assert not (tmp_path / "out").exists()
 

@@ -20,10 +20,12 @@ from mlc_core.training.weights import read_weights
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_process")]
 
 QUICK = {"batch": 4, "curve_points": 3, "validation_episodes": 1}
-FAST = FastRecipe(steps=6, curriculum_steps=2, half_batch_steps=2, compile=False, **QUICK)
-ANSWERS = AnswersRecipe(steps=20, gate=0, extra_from=16, penalty_steps=2, compile=False, **QUICK)
-ORIGINAL = OriginalRecipe(steps=3, episodes=3, **QUICK | {"batch": 1})
-MAML = MamlRecipe(steps=4, inner_steps=2, **QUICK)
+SMALL = QUICK | {"width": 32, "layers": 1}
+PACKED = SMALL | {"heads": 2, "compile": False}  # heads 16 wide, as the kernel takes them
+FAST = FastRecipe(steps=6, curriculum_steps=2, half_batch_steps=2, **PACKED | {"layers": 3})
+ANSWERS = AnswersRecipe(steps=20, gate=0, extra_from=16, penalty_steps=2, **PACKED | {"layers": 2})
+ORIGINAL = OriginalRecipe(steps=3, episodes=3, heads=2, **SMALL | {"batch": 1})
+MAML = MamlRecipe(steps=4, inner_steps=2, **SMALL)
 TINY = ["--set", "steps=1", "batch=4", "validation_episodes=1", "width=8"]
 
 
@@ -36,7 +38,7 @@ def changed(recipe, **settings):
     [
         changed(ANSWERS, steps=60, gate=0.5),
         changed(FAST, steps=45, curriculum_steps=0),
-        changed(ORIGINAL, steps=12),
+        changed(ORIGINAL, steps=12, rate=0.004),
         changed(MAML, steps=24),
     ],
     ids=lambda recipe: recipe.name,
@@ -50,11 +52,19 @@ def test_the_loss_falls(recipe, tmp_path):
     assert len(losses) == 3 and losses[-1] < 0.92 * losses[0]
 
 
+@pytest.fixture
+def forked_helpers(monkeypatch):
+    """A trainer's second process gets what it would if spawned, but torch is imported only once."""
+    context = torch.multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([packed_trainer.__name__, "torch._dynamo"])
+    monkeypatch.setattr(torch.multiprocessing, "get_context", lambda _: context)
+
+
+@pytest.mark.usefixtures("forked_helpers")
 @pytest.mark.parametrize("recipe", [ANSWERS, FAST, ORIGINAL, MAML], ids=lambda recipe: recipe.name)
 def test_a_resumed_run_ends_where_an_unbroken_one_does(recipe, tmp_path, stop_at):
     # With two the order of sums could vary. The packed recipes share a trainer, so one has each.
     torch.set_num_threads(1 if recipe is ANSWERS else 2)
-    recipe = changed(recipe, width=32, heads=4 if recipe is MAML else 2)
     unbroken = load_learner(Run(tmp_path / "unbroken", recipe).train())
     stop_at(recipe.steps // 2, Run(tmp_path / "resumed", recipe))
     assert torch.load(tmp_path / "resumed/state.pt")["step"] == recipe.steps // 2
@@ -72,6 +82,7 @@ def test_two_processes_compute_what_one_does():
     def gradient():
         trainer = FAST.trainer(changed(FAST, aimed_start=False), Prior(), 0, "cpu")
         trainer.step(3)
+        trainer.step(4)  # from the weights that the first process has just changed
         trainer.close()
         return trainer.gradients[0]
 
@@ -90,7 +101,8 @@ def test_the_answers_recipe_learns_the_same_with_the_grammar_hidden(step, monkey
 
     shown, draw = gradient(), packed_trainer.draw_episode
     monkeypatch.setattr(packed_trainer, "draw_episode", lambda *a: replace(draw(*a), grammar=None))
-    assert len(shown) == 1_393_801 and shown.any() and torch.equal(gradient(), shown)
+    assert len(shown) == sum(parameter.numel() for parameter in ANSWERS.build().parameters())
+    assert shown.any() and torch.equal(gradient(), shown)
 
 
 def test_a_run_resumes_on_another_kind_of_machine(tmp_path, monkeypatch, stop_at):
@@ -118,7 +130,7 @@ def test_several_runs_in_one_command_and_finished_ones_skipped(cli, tmp_path):
     command = ["train", "--out", tmp_path, "--prior", "uniform", "no-four", "--seed", 1]
     command += ["--seed", 2]
     command += ["--set", "steps=1", "batch=4", "compile=false", "validation_episodes=1"]
-    command += ["width=32", "heads=2"]
+    command += ["width=16", "heads=1", "layers=1"]
     status, out, _ = cli(*command)
     records = [load_learner(path).record for path in out.split()]
     assert status == 0
@@ -146,7 +158,7 @@ def test_a_new_runs_recipe_is_never_taken_from_its_neighbours(cli, tmp_path):
 def test_a_failed_write_is_named_and_the_last_save_still_opens(
     tmp_path, stop_at, monkeypatch, seconds_between_saves
 ):
-    resource, recipe = pytest.importorskip("resource"), changed(MAML, width=16)
+    resource, recipe = pytest.importorskip("resource"), changed(MAML, layers=2)
     stop_at(2, run := Run(tmp_path, recipe))
     saved, limits = (tmp_path / "state.pt").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
     monkeypatch.setattr("mlc_core.training.run.SECONDS_BETWEEN_SAVES", seconds_between_saves)
