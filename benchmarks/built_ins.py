@@ -39,7 +39,7 @@ class Slots(nn.Module):
         slots = nn.Linear(2 * width, 3 * (Prior.longest_output + 1))
         self.head = nn.Sequential(linear(width, 2 * width), nn.GELU(), slots)
 
-    def forward(self, study: Sheet, states: Tensor, linked: Tensor) -> Tensor:
+    def forward(self, study: Sheet, states: Tensor, *_: Tensor) -> Tensor:
         flat = study.flat(states)
         means = flat.new_zeros(study.names.numel(), flat.shape[1]).scatter_reduce(
             0, study.entries[:, None].expand_as(flat), flat, "mean", include_self=False

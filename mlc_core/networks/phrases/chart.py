@@ -90,7 +90,7 @@ def log_chances(reading: Reading, examples: Examples, known: Sequence[Vocabulary
         place[row, start, start + size] = len(chart) + torch.arange(len(row), device=device)
         chart = torch.cat([chart, new])
     whole = place[range(len(rows)), 0, lengths]
-    return (chart[whole, 0, ends] + 1e-20).log()
+    return (chart[whole, 0, ends] + torch.finfo(chart.dtype).tiny ** 0.5).log()
 
 
 def _padded(rows: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Tensor]:

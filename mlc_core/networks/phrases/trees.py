@@ -11,7 +11,7 @@ from mlc_core.language.grammar import Side, Symbols
 from mlc_core.networks.own_symbols import Vocabulary
 from mlc_core.networks.phrases.chart import COLOUR, LEFT, RIGHT, STOP, Reading, cut_scores, cuts
 
-LIMIT = 1000  # discs. A tree's answer always ends, but may double with each word
+LIMIT = 100  # discs. A tree's answer always ends, but may double with each word
 
 
 @dataclass(frozen=True)
