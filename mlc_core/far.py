@@ -7,7 +7,7 @@ from random import Random
 
 from mlc_core.errors import counted
 from mlc_core.language.episodes import Episode, Example
-from mlc_core.language.grammar import Grammar, Rule, Symbols, TooLong
+from mlc_core.language.grammar import Grammar, Rule, Symbols
 from mlc_core.language.prior import Prior, sample_episode, sample_examples, sample_grammar
 from mlc_core.probes import Case
 
@@ -56,12 +56,9 @@ def long_queries(
     for tried in range(tries):
         # Where rules keep making answers too long, concatenation is drawn ever more often.
         words = string_of(rng, grammar, rng.randint(shortest, longest), 1 + tried // 12)
-        try:
-            sources = grammar.sources(words)
-        except TooLong:
-            continue
-        if 0 < len(sources) <= discs and set(words) - set(grammar.colour_of):
-            yield Example(words, grammar.interpret(words))
+        colours = grammar.meaning(words)
+        if colours and len(colours) <= discs and set(words) - set(grammar.colour_of):
+            yield Example(words, colours)
 
 
 def string_of(rng: Random, grammar: Grammar, length: int, plain: int) -> Symbols:

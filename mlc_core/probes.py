@@ -2,7 +2,9 @@
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import islice, permutations, product
 from pathlib import Path
 from random import Random
@@ -17,6 +19,12 @@ from mlc_core.language.prior import Prior, as_prior, sample_examples, validation
 ORDERS = ("static", "shuffled")
 FIGURE_2 = Path(__file__).parent / "published" / "figure2.csv"
 MOST_DRAWS = 100_000  # of distinct strings, in the search for fresh ones
+FEWEST_STRINGS = 10
+_WANTED = (
+    "strings of up to 10 words and 4 to 10 discs that hold the held-out word and use studied words"
+    " alone. If the grammar has other words, give each a study example or take it out"
+)
+NO_STRINGS = f"Levels 1 and 2 don't apply: they need {FEWEST_STRINGS} {_WANTED}"
 
 
 @dataclass(frozen=True)
@@ -112,6 +120,23 @@ def longer_than_training(
 
 def fresh_strings(count: int, seed: int = 0, language: Language = GOLD) -> list[str]:
     """Distinct strings that meet the paper's conditions and are not among its own."""
+    strings = _like_the_papers(counted(count, "count"), seed, language)
+    if len(strings) < count:
+        raise InputError(f"we found only {len(strings)}, not {count}, {_WANTED}")
+    return list(strings)
+
+
+def level_strings(language: Language = GOLD, seed: int = 0) -> list[str]:
+    """The distinct strings of Levels 1 and 2: the paper's, or up to 100 like them."""
+    if language == GOLD:
+        return list(dict.fromkeys(string for string, _ in paper_strings()))
+    if len(strings := _like_the_papers(100, seed, language)) < FEWEST_STRINGS:
+        raise InputError(NO_STRINGS)
+    return list(strings)
+
+
+@lru_cache(maxsize=8)
+def _like_the_papers(count: int, seed: int, language: Language) -> Sequence[str]:
     taken = {string for string, _ in paper_strings()} if language == GOLD else set()
     studied = {word for string in language.study for word in string.split()}
     examples = sample_examples(Random(f"strings {seed}"), language.grammar, longest=10)
@@ -120,21 +145,10 @@ def fresh_strings(count: int, seed: int = 0, language: Language = GOLD) -> list[
         for e in islice(examples, MOST_DRAWS)
         if language.held_out in e.input and len(e.output) > 3 and studied.issuperset(e.input)
     )
-    strings = list(islice((s for s in fitting if s not in taken), counted(count, "count")))
-    if len(strings) < count:
-        raise InputError(
-            f"of {MOST_DRAWS:,} strings only {len(strings)}, not {count}, hold"
-            f" {language.held_out!r}, have over 3 discs and use studied words alone:"
-            " give each word of the grammar a study example, or take it out"
-        )
+    strings: list[str] = []
+    with suppress(InputError):  # the language has no more
+        strings += islice((string for string in fitting if string not in taken), count)
     return strings
-
-
-def level_strings(language: Language = GOLD, seed: int = 0) -> list[str]:
-    """The distinct strings of Levels 1 and 2: the paper's, or 100 like them in another language."""
-    if language == GOLD:
-        return list(dict.fromkeys(string for string, _ in paper_strings()))
-    return fresh_strings(100, seed, language)
 
 
 def _labelled(

@@ -59,11 +59,11 @@ def test_fresh_strings_meet_the_papers_conditions():
 
 
 def test_a_language_with_too_few_studied_words_is_named(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(probes, "MOST_DRAWS", 5000)
+    monkeypatch.setattr(probes, "MOST_DRAWS", 300)
     language, tasks = Path(__file__).parent / "data/faults/unstudied-words.txt", tmp_path / "tasks"
-    status, _, err = cli("export-tasks", "--language", language, "--out", tasks)
-    assert status == 1 and "give each word of the grammar a study example" in err
-    assert not any(tmp_path.iterdir())
+    status, out, _ = cli("export-tasks", "--language", language, "--size", 2, "--out", tasks)
+    assert status == 0 and "Levels 1 and 2 don't apply" in out and "a study example" in out
+    assert "repetition-1-" in tasks.read_text() and "strings-1-" not in tasks.read_text()
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,7 @@ def make_parser() -> argparse.ArgumentParser:
     predict = sub.add_parser("predict", parents=[prompted, placed], help="answer episode files")
     predict.add_argument("--learner", default="mlc", help=learners)
     predict.add_argument("--jsonl", action="store_true", help="print one JSON object a query")
+    predict.add_argument("--rename", action="store_true", help="ask in MLC's words and colours")
     predict.add_argument("files", nargs="+", metavar="FILE")
     predict.set_defaults(run=commands.predict)
 

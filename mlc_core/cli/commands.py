@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -10,20 +11,19 @@ from typing import Any
 from mlc_core.errors import InputError
 from mlc_core.evaluation import trials
 from mlc_core.files import read_text
-from mlc_core.interface import FixedVocabulary
-from mlc_core.language.episode_files import (
-    check_episode,
-    format_episode,
-    read_episode,
-    write_episode,
-)
+from mlc_core.interface import FixedVocabulary, Learner
+from mlc_core.language.episode_files import check_episode, format_episode, read_episode
+from mlc_core.language.episodes import Episode
+from mlc_core.language.labels import stock_labels, too_many
 from mlc_core.language.prior import sample_episode
 from mlc_core.language.prior_files import find_prior
+from mlc_core.learners.controls import Symbolic
+from mlc_core.learners.induction import outside_family
 from mlc_core.learners.language_model import PROMPT
 from mlc_core.learners.registry import load_learner
 from mlc_core.probes import Case
 from mlc_core.reporting.card import Card
-from mlc_core.reporting.exchange import key_of, read_answers, read_suite, write_tasks
+from mlc_core.reporting.exchange import key_of, read_answers, read_suite, write_new, write_tasks
 from mlc_core.reporting.folder import claim_for_scores, folder_name
 from mlc_core.reporting.report import compare
 from mlc_core.reporting.report import report as make_card
@@ -31,11 +31,13 @@ from mlc_core.reporting.suite import Suite
 
 
 def predict(args: argparse.Namespace) -> int:
-    cases = [Case(read_episode(file), {"file": file}) for file in args.files]
-    previous, scores = None, []
+    episodes = [read_episode(file) for file in args.files]
     learner = load_learner(args.learner, device=args.device, **_prompting(args))
-    for file, case in zip(args.files, cases, strict=True):
-        if advice := isinstance(learner, FixedVocabulary) and learner.lacks(case.episode):
+    cases, previous, scores = [], None, []
+    for file, episode in zip(args.files, episodes, strict=True):
+        labels = stock_labels(episode) if args.rename else None
+        cases.append(Case(replace(episode, grammar=None), {"file": file}, labels))
+        if advice := _advice(learner, episode, cases[-1].shown()):
             print(f"mlc-core: {file}: {advice}", file=sys.stderr)
     for trial in trials(learner, cases):
         if args.jsonl:
@@ -52,6 +54,17 @@ def predict(args: argparse.Namespace) -> int:
     if scores:
         print(f"{scores.count(True)} of {len(scores)} correct")
     return 0
+
+
+def _advice(learner: Learner, episode: Episode, shown: Episode) -> str | None:
+    if isinstance(learner, Symbolic) and episode.grammar:
+        return outside_family(episode.grammar)
+    if not isinstance(learner, FixedVocabulary) or not (lacking := learner.lacks(shown)):
+        return None
+    labels = stock_labels(episode)
+    if cause := too_many(labels.words, labels.colours):
+        return f"the network can't take this file: {cause}. Try --learner phrases, which takes any"
+    return f"{lacking}. --rename does the renaming, and translates the answers back"
 
 
 def check(args: argparse.Namespace) -> int:
@@ -71,13 +84,8 @@ def check(args: argparse.Namespace) -> int:
 def sample(args: argparse.Namespace) -> int:
     rng, prior = Random(f"sample {args.seed}"), find_prior(args.prior)
     paths = (args.out / f"{number:06}.txt" for number in range(1, args.episodes + 1))
-    episodes = {path: sample_episode(rng, prior) for path in paths}
-    for path, episode in episodes.items():
-        if path.exists() and path.read_bytes() != format_episode(episode).encode():
-            raise InputError(f"{path}: exists, with other contents: choose another --out")
-    for path, episode in episodes.items():
-        write_episode(episode, path)
-    print(f"wrote {len(episodes)} to {args.out}")
+    write_new({path: format_episode(sample_episode(rng, prior)) for path in paths})
+    print(f"wrote {args.episodes} to {args.out}")
     return 0
 
 
@@ -102,6 +110,7 @@ def export_tasks(args: argparse.Namespace) -> int:
     queries = sum(len(case.episode.queries) for case in suite.cases.values())
     print(f"wrote {len(suite.cases):,} tasks, with {queries:,} queries, to {args.out}")
     if suite.language:
+        print(*suite.notes(), sep="\n")
         print(f"{key_of(args.out)} has the grammar, for `score`: keep it from the model")
     return 0
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from mlc_core.errors import InputError, at
 from mlc_core.files import read_text, write_text
 from mlc_core.language.episodes import Episode, Example
-from mlc_core.language.grammar import MAX_WORDS, Grammar
+from mlc_core.language.grammar import CONCATENATION, MAX_WORDS, Grammar
 from mlc_core.language.grammar_text import grammar_of
 from mlc_core.language.symbols import as_word, clean_line, split_symbols
 
@@ -37,7 +37,7 @@ def write_episode(episode: Episode, path: str | Path) -> None:
 
 
 def read_episode(path: str | Path) -> Episode:
-    """A *GRAMMAR* section that holds no grammar of ours is left out; `check_episode` says why."""
+    """A *GRAMMAR* section that holds no grammar is left out; `check_episode` says why."""
     episode, sections = _read(read_text(Path(path)), Path(path))
     with suppress(InputError):
         return replace(episode, grammar=_parse_grammar(Path(path), sections, episode))
@@ -62,7 +62,9 @@ def parse_and_check(text: str, path: Path) -> tuple[Episode, list[str]]:
                 words, given, right = map(" ".join, (example.input, example.output, meaning))
                 problems.append(f"{place}: the grammar reads {words!r} as {right}, not {given}")
         except InputError as error:
-            problems.append(f"{place}: {error}")
+            joined = replace(grammar, concatenates=True).meaning(example.input)
+            advice = f": end it with '{CONCATENATION}', which joins words" if joined else ""
+            problems.append(f"{place}: {error}{advice}")
     return replace(episode, grammar=grammar), problems
 
 

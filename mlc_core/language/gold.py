@@ -38,8 +38,8 @@ QUERIES = (
     "DAX surround 3 after 1 thrice",
 )
 NO_REPEATER = (
-    "Level 3 doesn't apply: it needs a function word of one argument, used in a study example and"
-    " in a query, whose examples stay under 40 discs when it repeats 12 times"
+    "Level 3 doesn't apply: it needs a function word of one argument that is part of no idiom, used"
+    " in a study example and in a query, whose examples stay under 40 discs at 12 repeats"
 )
 
 
@@ -54,19 +54,20 @@ class Language:
     repeater: str | None  # the function word whose rule Level 3 varies, if one will do
 
     def __post_init__(self) -> None:
-        if self.held_out not in self.grammar.colour_of:
+        if not self.grammar.meaning((self.held_out,)):
             raise InputError(f"the held-out word {self.held_out!r} is not a content word")
         if self.repeater not in (None, *(r.word for r in self.grammar.rules if len(r.kinds) == 1)):
             raise InputError(f"the repeater {self.repeater!r} has no rule of one argument")
 
     @property
     def held_out_colour(self) -> str:
-        return self.grammar.colour_of[self.held_out]
+        return self.grammar.interpret((self.held_out,))[0]
 
     @property
     def varied_word(self) -> str:
         """The word whose labels Levels 1 and 2 go through, beside the held-out one's."""
-        return self.repeater or next(rule.word for rule in self.grammar.rules)
+        others = [word for word in self.grammar.words if word != self.held_out]
+        return self.repeater or min(others, key=lambda word: word in self.grammar.lexicon)
 
     def repeating(self, n: int) -> "Language":
         """The same, but that the repeater gives its argument n times."""

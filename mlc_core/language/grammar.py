@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 from mlc_core.errors import InputError
 
@@ -146,49 +147,62 @@ class Grammar:
         alone = [rule.word for rule in self.rules if len(rule.left) == 1 and rule.word]
         return tuple(dict.fromkeys([*dict(self.content), *alone]))
 
+    @cached_property
+    def _cues(self) -> list[tuple[Rule, str]]:
+        """Each rule with its first word, which spares most of them a match."""
+        return [(rule, rule.word.partition(" ")[0]) for rule in self.rules]
+
     def interpret(self, words: Symbols) -> Symbols:
         """The colours that the words mean. Raises InputError if they have no parse."""
         if len(words) > MAX_WORDS:
             raise InputError(f"a string has {len(words)} words, and the limit is {MAX_WORDS}")
-        if (colours := self.meaning(words)) is None:
+        colours = self._rewrite(words, 0, len(words), [*map(self.colour_of.get, words)])
+        if colours is None:
             raise InputError(f"the grammar can't interpret {' '.join(words)!r}")
-        return colours
+        return tuple(colours)
 
     def meaning(self, words: Symbols) -> Symbols | None:
-        """The colours, of which there may be none. None if there is no parse."""
-        if (discs := self._rewrite(words, 0, len(words))) is None:
+        """None where `interpret` would raise. Some strings mean no discs, which is ()."""
+        try:
+            return self.interpret(words)
+        except InputError:
             return None
-        return tuple([d if isinstance(d, str) else self.colour_of[words[d]] for d in discs])
 
     def sources(self, words: Symbols) -> list[int]:
         """For each disc that a content word gives, the position of that word."""
-        return [d for d in self._rewrite(words, 0, len(words)) or () if isinstance(d, int)]
+        places = [at if word in self.colour_of else None for at, word in enumerate(words)]
+        return [d for d in self._rewrite(words, 0, len(words), places) or () if type(d) is int]
 
-    def _rewrite(self, words: Symbols, start: int, end: int) -> list[int | str] | None:
-        """Each disc as the position of its content word, or as a rule's own colour."""
-        if end - start == 1 and words[start] in self.colour_of:
-            return [start]
+    def _rewrite(self, words: Symbols, start: int, end: int, discs: list[Any]) -> Any:
+        """What words[start:end] mean, where `discs` has one at the place of each content word."""
+        if end - start == 1 and discs[start] is not None:
+            return [discs[start]]
         rule, spans = self.split(words, start, end)
         if not rule and not spans:
             return None
-        template = (rule or CONCATENATION).template
-        # An argument that is dropped need not mean anything.
-        meant = [self._rewrite(words, *s) if n in template else [] for n, s in enumerate(spans)]
-        output: list[int | str] = []
-        if None in meant:
-            return None
-        for part in template:
-            output += [part] if isinstance(part, str) else meant[part] or ()
+        output: list[Any] = []
+        meant: dict[int, Any] = {}  # each argument is read once, and a dropped one never
+        for part in (rule or CONCATENATION).template:
+            if isinstance(part, str):
+                output.append(part)
+                continue
+            if part not in meant:
+                first, last = spans[part]
+                meant[part] = self._rewrite(words, first, last, discs)
+            if meant[part] is None:
+                return None
+            output += meant[part]
             if len(output) > MAX_EXPANSION:
                 raise TooLong(f"a string expands to more than {MAX_EXPANSION:,} colours")
         return output
 
     def split(self, words: Symbols, start: int, end: int) -> tuple[Rule | None, list[Span]]:
         """The first rule that matches, and its arguments' spans. Concatenation has only spans."""
-        text = " ".join(words[start:end])
-        for rule in self.rules:
-            hopeless = " " not in rule.word and rule.word not in text  # as most are: spare them
-            if not hopeless and (spans := rule.match(words, start, end)) is not None:
+        present = words[start:end]
+        for rule, word in self._cues:
+            if (word in present or not word) and (
+                spans := rule.match(words, start, end)
+            ) is not None:
                 return rule, spans
         joins = self.concatenates and end - start > 1
         return None, [(start, start + 1), (start + 1, end)] if joins else []

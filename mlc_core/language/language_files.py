@@ -3,14 +3,12 @@
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from random import Random
 
-from mlc_core.errors import InputError, at
+from mlc_core.errors import InputError
 from mlc_core.files import read_text
 from mlc_core.language.episode_files import parse_and_check
 from mlc_core.language.gold import GOLD, Language
-from mlc_core.language.grammar import Symbols, TooLong
-from mlc_core.language.labels import random_labels
+from mlc_core.language.grammar import Grammar, Symbols
 from mlc_core.language.prior_files import MOST_DISCS
 
 MOST_REPEATS = 12
@@ -29,23 +27,17 @@ def parse_language(text: str, path: Path) -> Language:
     grammar, study = episode.grammar, [example.input for example in episode.study]
     queries = list(dict.fromkeys(example.input for example in episode.queries))
     studied = {word for words in study for word in words}
-    content = [word for word, _ in grammar.content if word in studied]
-    if len(set(content)) < 2 or not any(rule.word in studied for rule in grammar.rules):
-        raise InputError(f"{path}: the examples must study two content words and a function word")
-    if not set(grammar.colour_of).isdisjoint(rule.word for rule in grammar.rules):
-        raise InputError(f"{path}: a word can't be both a content word and a function word")
+    content = [word for word in grammar.lexicon if word in studied and grammar.meaning((word,))]
+    if len(content) < 2:
+        raise InputError(f"{path}: the examples must study two content words")
+    if silent := [words for words in queries if not grammar.meaning(words)]:
+        raise InputError(f"{path}: the query {' '.join(silent[0])!r} means no discs: take it out")
     # Held out is the content word that is studied least in company, and then asked most.
     combined, asked = (_uses(s) for s in ([w for w in study if len(w) > 1], queries))
     held_out = min(content, key=lambda word: (combined[word], -asked[word]))
     as_text = [tuple(map(" ".join, strings)) for strings in (study, queries)]
     language = Language(grammar, as_text[0], as_text[1], held_out, repeater=None)
-    with at(path):
-        random_labels(Random(0), language)
-    candidates = (
-        replace(language, repeater=rule.word)
-        for rule in sorted(grammar.rules, key=lambda rule: rule.kinds)
-        if len(rule.kinds) == 1 and rule.word in studied and asked[rule.word]
-    )
+    candidates = (replace(language, repeater=w) for w in _repeaters(grammar, studied & set(asked)))
     language = next(filter(_stays_short, candidates), language)
     return GOLD if _is_gold(language) else language
 
@@ -54,13 +46,20 @@ def _uses(strings: list[Symbols]) -> Counter[str]:
     return Counter(word for words in strings for word in words)
 
 
+def _repeaters(grammar: Grammar, words: set[str]) -> list[str]:
+    """Those with a rule of one argument, and with none that needs another word or no argument."""
+    words = words - {w for r in grammar.rules if r.words[1:] for w in r.words} - {*grammar.lexicon}
+    rules = [rule for rule in grammar.rules if len(rule.kinds) == 1 and rule.word in words]
+    return [rule.word for rule in sorted(rules, key=lambda r: (set(r.template) != {0}, r.kinds))]
+
+
 def _stays_short(language: Language) -> bool:
     try:
         episode = language.repeating(MOST_REPEATS).episode()
-    except TooLong:
+    except InputError:
         return False
     repeated = (e for e in episode.study + episode.queries if language.repeater in e.input)
-    return all(len(example.output) <= MOST_DISCS for example in repeated)
+    return all(0 < len(example.output) <= MOST_DISCS for example in repeated)
 
 
 def _is_gold(language: Language) -> bool:

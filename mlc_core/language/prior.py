@@ -1,15 +1,15 @@
 """The prior over grammars and strings, from which every training episode is drawn."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from math import floor, inf
 from random import Random
 
 from mlc_core.errors import InputError
 from mlc_core.language.episodes import Episode, Example
 from mlc_core.language.gold import GOLD
-from mlc_core.language.grammar import COLOURS, CONCATENATION, WORDS, Grammar, Rule, Symbols, TooLong
+from mlc_core.language.grammar import COLOURS, CONCATENATION, WORDS, Grammar, Rule, Symbols
 
 MAX_MISSES = 200_000  # draws in a row that a sampler may reject
 
@@ -37,7 +37,7 @@ class Prior:
         if self.rule_lengths == _GEOMETRIC and self.longest_output < max(_GEOMETRIC):
             object.__setattr__(self, "rule_lengths", _geometric(self.longest_output))
         weights = self.rule_lengths
-        if not 0 < sum(weights.values()) < math.inf or min(weights.values()) < 0:
+        if not 0 < sum(weights.values()) < inf or min(weights.values()) < 0:
             raise InputError("the weights of rule lengths are from 0 up, and not all 0")
         if not all(1 <= length <= self.longest_output for length in weights if weights[length]):
             raise InputError(f"a rule's length is from 1 to longest_output, {self.longest_output}")
@@ -109,39 +109,32 @@ def sample_examples(
     sides = [[s if isinstance(s, str) else slot[r.kinds[s]] for s in r.left] for r in rules]
     expansions = [[slot["u"]], *(side[::-1] for side in sides if len(side) > 1)]
     seen: set[Symbols] = set()
-    misses = 0
+    misses, ways, choices = 0, len(expansions), len(lexicon)
     while (misses := misses + 1) < MAX_MISSES:
         stack: list[str | None] = [None]
         drawn: list[str] = []
-        while stack:
-            symbol = stack.pop()
-            if symbol is not None:
-                drawn.append(symbol or lexicon[int(random() * len(lexicon))])
-                continue
-            stack += expansions[int(random() * len(expansions))]
-            if len(stack) + len(drawn) > longest:
-                break
-        if stack or len(drawn) < shortest or sum(map(least.__getitem__, drawn)) > discs:
+        size = 1
+        while stack and size <= longest:
+            if (symbol := stack.pop()) is None:
+                stack += (side := expansions[floor(random() * ways)])
+                size += len(side) - 1
+            else:
+                drawn.append(symbol or lexicon[floor(random() * choices)])
+        if stack or size < shortest or (words := tuple(drawn)) in seen:
             continue
-        if (words := tuple(drawn)) in seen:
+        if sum(map(least.__getitem__, words)) > discs:
             continue
         seen.add(words)
-        try:
-            colours = grammar.meaning(words)
-        except TooLong:
-            continue
-        if colours and len(colours) <= discs:
+        if (colours := grammar.meaning(words)) and len(colours) <= discs:
             misses = 0
             yield Example(words, colours)
     raise InputError(f"too few strings have {shortest} to {longest} words and up to {discs} discs")
 
 
 def _fewest_discs(grammar: Grammar) -> dict[str, int]:
-    """The fewest that each word adds. With long rules, this spares most strings their parse."""
+    """The fewest that each word adds, if none is dropped. It spares most strings their parse."""
     least = dict.fromkeys(grammar.colour_of, 1)
     for rule in grammar.rules:
-        if not rule.template or not set(rule.template).issuperset(range(len(rule.kinds))):
-            return dict.fromkeys(grammar.words, 0)  # any word's discs may be dropped
         for word in (words := rule.words):
             share = (len(rule.template) - len(rule.kinds)) // len(words)
             least[word] = min(share, least.get(word, share))

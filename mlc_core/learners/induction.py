@@ -9,15 +9,14 @@ from functools import lru_cache
 from itertools import combinations, compress, product, repeat
 from math import comb, log
 
-from mlc_core.errors import InputError
 from mlc_core.language.episodes import Example
-from mlc_core.language.grammar import KINDS, Grammar, Rule, Span, Symbols
+from mlc_core.language.grammar import KINDS, Grammar, Rule, Side, Span, Symbols
 
 MAX_STEPS = 200_000  # of all the search's loops together, so that vague examples can't stall it
 
 _Content = tuple[tuple[str, str], ...]
 _Rules = tuple[Rule, ...]
-_Templates = dict[str, tuple[int, ...]]
+_Templates = dict[str, Side]
 _Budget = Iterator[bool]  # `compress` takes a step for each item, and stops when none is left
 
 
@@ -32,6 +31,17 @@ def fitting_grammars(study: tuple[Example, ...]) -> list[Grammar] | None:
     return found if any(budget) else None
 
 
+def outside_family(grammar: Grammar) -> str | None:
+    """Names the first rule of a shape that the search leaves out."""
+    taken = set(grammar.colour_of)
+    for rule in grammar.rules:
+        placed = rule.kinds in KINDS and rule.left == (0, rule.word, 1)[: len(rule.kinds) + 1]
+        if not placed or set(rule.template) != set(range(len(rule.kinds))) or rule.word in taken:
+            return f"the language is outside its family, which has no rule like '{rule}'"
+        taken.add(rule.word)
+    return None
+
+
 def meaning(content: _Content, rules: _Rules, words: Symbols) -> Symbols:
     """The interpreter's answer, or nothing. Many candidates share the rules of one string."""
     return _meaning(content, tuple([rule for rule in rules if rule.word in words]), words)
@@ -39,10 +49,7 @@ def meaning(content: _Content, rules: _Rules, words: Symbols) -> Symbols:
 
 @lru_cache(maxsize=2**16)
 def _meaning(content: _Content, rules: _Rules, words: Symbols) -> Symbols:
-    try:
-        return Grammar(content, rules).interpret(words)
-    except InputError:
-        return ()
+    return Grammar(content, rules).meaning(words) or ()
 
 
 def _lexicons(study: Sequence[Example], synonyms: bool, budget: _Budget) -> Iterator[_Content]:
@@ -117,16 +124,16 @@ def _derive(
                     yield output, chosen | {rule.word: template}
             else:
                 template = chosen[rule.word] if rule else (0, 1)
-                output = tuple(colour for at in template for colour in arguments[at])
+                output = tuple(colour for at in template for colour in arguments[int(at)])
                 if _within(output, example.output):
                     yield output, chosen
 
 
 def _templates(
     arguments: tuple[Symbols, ...], whole: Symbols, budget: _Budget
-) -> Iterator[tuple[tuple[int, ...], Symbols]]:
+) -> Iterator[tuple[Side, Symbols]]:
     """The right-hand sides that use every argument and give a stretch of the whole output."""
-    queue: list[tuple[tuple[int, ...], Symbols]] = [((), ())]
+    queue: list[tuple[Side, Symbols]] = [((), ())]
     for template, output in compress(queue, budget):  # it grows as it is read
         if len(set(template)) == len(arguments):
             yield template, output

@@ -18,14 +18,8 @@ def ask_renamed(
         for task, names in zip(tasks, renamings, strict=True)
     ]
     rows = ask(learner, cases, ["a renamed task"] * len(cases)) if cases else []
+    backs = [{new: old for old, new in names.items()} for names in renamings]
     return [
-        [
-            _translate(output, {new: old for old, new in names.items()})
-            for output in read_row(case, row)
-        ]
-        for row, case, names in zip(rows, cases, renamings, strict=True)
+        [replace(o, symbols=tuple(back.get(s, s) for s in o.symbols)) for o in read_row(case, row)]
+        for row, case, back in zip(rows, cases, backs, strict=True)
     ]
-
-
-def _translate(output: Output, back: Mapping[str, str]) -> Output:
-    return replace(output, symbols=tuple(back.get(symbol, symbol) for symbol in output.symbols))

@@ -44,7 +44,8 @@ def checked(row: Sequence[Answer], case: Case, name: str) -> list[Output | str]:
 
 def colours_of(case: Case) -> set[str]:
     examples = case.episode.study + case.episode.queries
-    return {*COLOURS, *(() if case.labels else (c for e in examples for c in e.output))}
+    own = (colour for example in examples for colour in example.output)
+    return {*COLOURS, *(case.labels.colours.values() if case.labels else own)}
 
 
 def read_row(case: Case, answers: Sequence[Output | str]) -> list[Output]:

@@ -7,11 +7,11 @@ from functools import cache, cached_property
 import pandas as pd
 
 from mlc_core.experiments.competence import COMPETENT, MOST_UNREAD, is_competent, is_unread
-from mlc_core.language.gold import NO_REPEATER
+from mlc_core.language.labels import too_many
 from mlc_core.language.prior import Prior
 from mlc_core.learners.cache import load_cached
 from mlc_core.learners.controls import left_open
-from mlc_core.probes import level_strings
+from mlc_core.learners.induction import outside_family
 from mlc_core.reporting.asking import answer_all
 from mlc_core.reporting.display import REFERENCES, Display, Scores
 from mlc_core.reporting.exchange import Answers
@@ -38,7 +38,7 @@ class Card(Display):
         self.scores = measures(self.trials, self.prior, suite.probed)
         self.learners = {"this learner": self.scores}
         self.warnings = [*self._warnings(), *_about_language(suite)]
-        self.notes = [*self._about_sample(), *how_asked, *self._tally()]
+        self.notes = [*suite.notes(), *how_asked, *self._tally()]
 
     @cached_property
     def references(self) -> Scores:  # type: ignore[override]  # asked only when they are shown
@@ -49,9 +49,12 @@ class Card(Display):
 
     def _warnings(self) -> Iterator[str]:
         unread = self.trials["status"][is_unread(self.trials)]
+        if "blank" in self.scores.attrs:  # it can't take the language, as another warning says
+            unread = unread[unread != "unknown-symbol"]
         percent = unread.value_counts() * 100 / len(self.trials)
         if percent.sum() > MOST_UNREAD:
-            advice = " Mend the prompt or the format first." * (not unread.isin(NO_CEILING).all())
+            mendable = unread.isin(["unparseable", "truncated"]).sum() > len(unread) / 2
+            advice = " Mend the prompt or the format first." * int(mendable)
             yield (
                 f"{percent.sum():.0f}% of the answers could not be judged, and count as not"
                 f" correct. That is no failure of systematicity.{advice}"
@@ -70,15 +73,9 @@ class Card(Display):
                 " there. The validation queries still come from the original prior."
             )
 
-    def _about_sample(self) -> Iterator[str]:
-        language = self.suite.probed
-        if self.suite.language:
-            yield f"Level 1 has 100 strings of this language with the word {language.held_out!r}."
-            yield f"Level 3 varies {language.repeater!r}." if language.repeater else NO_REPEATER
+    def _tally(self) -> Iterator[str]:
         if "Far test" not in self.scores.index:
             yield "These answers leave out the far test."
-
-    def _tally(self) -> Iterator[str]:
         status = self.trials["status"]
         counts = status.mask((status == "wrong") & (self.trials["prediction"] == ""), "blank")
         yield "Answers: " + ", ".join(f"{n:,} {kind}" for kind, n in counts.value_counts().items())
@@ -110,8 +107,15 @@ def _together(said: dict[str, list[str]]) -> list[str]:
 def _about_language(suite: Suite) -> Iterator[str]:
     """What a language of the user's own does to every learner's scores."""
     language = suite.probed
-    asked = language.queries, level_strings(language, suite.seed)
-    for title, strings in zip(("its own queries", "Level 1's strings"), asked, strict=True):
+    if cause := too_many(language.grammar.words, language.grammar.colours):
+        yield f"An MLC network can't take this language: {cause}."
+    if cause := outside_family(language.grammar):
+        yield f"`symbolic` is no ceiling, nor can it tell which answers are left open: {cause}."
+        if unseen := {*" ".join(language.queries).split()} - {*" ".join(language.study).split()}:
+            yield f"No study example shows {min(unseen)!r}, which its own queries use."
+        return
+    asked = {"its own queries": language.queries, "Level 1's strings": suite.strings}
+    for title, strings in asked.items():
         failure, unsure = left_open(language.episode(strings))
         if unsure:
             shortest = min(unsure, key=len)

@@ -88,4 +88,4 @@ def write_trials(trials: pd.DataFrame, path: Path) -> None:
 
 def _cells(scores: pd.DataFrame) -> pd.Series:
     text = scores.apply(lambda row: "{estimate:.1f} ({low:.0f}-{high:.0f})".format(**row), axis=1)
-    return text.mask(scores["estimate"].isna(), "n/a")
+    return text.mask(scores["estimate"].isna(), scores.attrs.get("blank", "n/a"))

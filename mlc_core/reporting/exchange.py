@@ -27,7 +27,11 @@ def write_tasks(suite: Suite, path: Path) -> None:
     named |= {"key": suite.language_code} if suite.language else {}
     lines = ({"id": name, "suite": named, **_task(suite, name)} for name in suite.cases)
     texts = {key_of(path): suite.language} if suite.language else {}
-    texts[path] = "".join(json.dumps(line) + "\n" for line in lines)
+    write_new(texts | {path: "".join(json.dumps(line) + "\n" for line in lines)})
+
+
+def write_new(texts: dict[Path, str]) -> None:
+    """Writes none of the files if one of them holds something else."""
     for file, text in texts.items():
         if file.is_file() and file.read_bytes() != text.encode():
             raise InputError(f"{file}: exists, with other contents: choose another --out")

@@ -8,6 +8,7 @@ from mlc_core.experiments import level_1, level_2, level_3
 from mlc_core.experiments.competence import is_unread
 from mlc_core.intervals import accuracy
 from mlc_core.language.gold import GOLD, Language
+from mlc_core.language.labels import too_many
 from mlc_core.language.prior import Prior
 from mlc_core.reporting.exchange import Answers
 from mlc_core.reporting.suite import Suite
@@ -35,21 +36,30 @@ def trial_table(suite: Suite, answers: Answers) -> pd.DataFrame:
 def measures(trials: pd.DataFrame, prior: Prior, language: Language) -> pd.DataFrame:
     """`estimate`, `low` and `high`, and `unread`: the share of answers that could not be judged."""
     parts = dict(iter(trials.assign(unread=is_unread(trials)).groupby("part")))
-    familiar, longer = level_1.by_length(strings := parts["strings"], language, prior)
     rows = {
         COMPETENCE: parts["validation"],
         ("Competence", "gold queries" if language == GOLD else "its own queries"): parts["gold"],
-        ("Level 1", "strings of training length"): familiar,
-        ("Level 1", "longer strings"): longer,
-        **({("Level 1", "Table 2's string"): parts["table2"]} if "table2" in parts else {}),
-        ("Level 2", "same answer, relabelled"): level_2.relabelled(strings),
-        ("Level 2", "same answer, reordered"): level_2.same_answer(strings, parts["shuffled"]),
     }
+    if (strings := parts.get("strings")) is not None:
+        familiar, longer = level_1.by_length(strings, language, prior)
+        rows |= {
+            ("Level 1", "strings of training length"): familiar,
+            ("Level 1", "longer strings"): longer,
+            **({("Level 1", "Table 2's string"): parts["table2"]} if "table2" in parts else {}),
+            ("Level 2", "same answer, relabelled"): level_2.relabelled(strings),
+            ("Level 2", "same answer, reordered"): level_2.same_answer(strings, parts["shuffled"]),
+        }
     if "repetition" in parts:
         rows |= {("Level 3", k): level_3.select(parts["repetition"], *REPEATS[k]) for k in REPEATS}
+    in_language = list(rows)[1:]
     if "far" in parts:
         rows |= {("Far test", k): parts["far"][parts["far"]["test"] == k] for k in far.TESTS}
-    return pd.DataFrame({name: _measure(*name, chosen) for name, chosen in rows.items()}).T
+    scores = pd.DataFrame({name: _measure(*name, chosen) for name, chosen in rows.items()}).T
+    refused = parts.get("strings", parts["gold"])["status"] == "unknown-symbol"
+    if refused.any() and too_many(language.grammar.words, language.grammar.colours):
+        scores.loc[in_language] = float("nan")
+        scores.attrs["blank"] = "can't take it"
+    return scores
 
 
 def _measure(section: str, name: str, trials: pd.DataFrame) -> pd.Series:

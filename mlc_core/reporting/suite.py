@@ -1,7 +1,7 @@
 """The report card's tasks. Stored answers name them, so a task's id and content never change."""
 
 import zlib
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from mlc_core.errors import InputError
 from mlc_core.experiments import level_1, level_3
 from mlc_core.far import far_probe
 from mlc_core.language.episode_files import format_episode
-from mlc_core.language.gold import GOLD, Language
+from mlc_core.language.gold import GOLD, NO_REPEATER, Language
 from mlc_core.language.language_files import parse_language, read_language
 from mlc_core.probes import ORDERS, Case
 
@@ -52,6 +52,20 @@ class Suite:
         return f"{zlib.crc32(text.encode()):08x}" if self.language else ""
 
     @cached_property
+    def strings(self) -> list[str]:
+        """Those of Levels 1 and 2, if the language has enough."""
+        with suppress(InputError):
+            return probes.level_strings(self.probed, self.seed)
+        return []
+
+    def notes(self) -> list[str]:
+        """What each level asks in a language of the user's own, or why it doesn't apply."""
+        count, word, repeater = len(self.strings), self.probed.held_out, self.probed.repeater
+        sample = f"Level 1 has {count} strings of this language with the word {word!r}."
+        level_3_has = f"Level 3 varies {repeater!r}." if repeater else NO_REPEATER
+        return [sample if count else probes.NO_STRINGS, level_3_has] if self.language else []
+
+    @cached_property
     def cases(self) -> dict[str, Case]:
         """By id. An id ends in a checksum, so that answers to another suite are not accepted."""
         kind = 2 if self.language else 1
@@ -65,22 +79,23 @@ class Suite:
 
     def _parts(self) -> dict[str, list[Case]]:
         seed, size, language = self.seed, self.size, self.probed
-        labelled: Callable[..., list[Case]]
-        if isinstance(size, int):
-            languages, draws, labelled, for_table = size, size // 2, probes.gold_probe, size
-            static, shuffled = (level_1.sample(size, seed, language, order) for order in ORDERS)
-        else:  # the paper's label triples, in place of labels drawn at random
-            languages, draws, labelled, for_table = 200, 100, probes.label_pairs_probe, 10
-            strings = probes.level_strings(language, seed)
-            static, shuffled = (labelled(strings, 3, seed, order, language) for order in ORDERS)
+        languages, draws = (size, size // 2) if isinstance(size, int) else (200, 100)
         parts = {
             "validation": probes.validation_probe(5 * languages, seed),
             "gold": probes.gold_probe(assignments=languages, seed=seed, language=language),
-            "strings": static,
-            "shuffled": shuffled[:draws],
         }
+        if self.strings:
+            static, shuffled = (
+                level_1.sample(size, seed, language, order)
+                if isinstance(size, int)  # or else the paper's label triples
+                else probes.label_pairs_probe(self.strings, 3, seed, order, language)
+                for order in ORDERS
+            )
+            parts |= {"strings": static, "shuffled": shuffled[:draws]}
         if language == GOLD:
-            parts["table2"] = [c for o in ORDERS for c in labelled(TABLE_2, for_table, seed, o)]
+            labelled = probes.label_pairs_probe if size == "full" else probes.gold_probe
+            count = 10 if size == "full" else languages
+            parts["table2"] = [c for o in ORDERS for c in labelled(TABLE_2, count, seed, o)]
         if language.repeater:
             parts["repetition"] = level_3.sample(draws, seed, language)
         return parts | {"far": far_probe(languages, seed)}

@@ -196,7 +196,25 @@ def test_files_as_people_wrote_them(cli, name, statuses):
 def test_the_network_names_the_symbols_that_it_lacks(cli):
     _, out, err = cli("predict", SAMPLES / "abstract-symbols.txt")
     assert "unknown-symbol" in out and "lacks 'a', 'b', 'twice', 'A', 'B'" in err and "maml" in err
-    assert cli("predict", SAMPLES / "commas.txt")[2] == ""
+    assert "--rename" in err and cli("predict", SAMPLES / "commas.txt")[2] == ""
+
+
+def test_rename_asks_in_the_networks_symbols_and_translates_back(cli, path):
+    write_episode(GOLD.episode(), path)
+    status, out, err = cli("predict", "--rename", path)
+    assert (status, err) == (0, "") and "DAX after 1 -> 1 DAX  (correct)" in out
+    assert out.count("(correct)") >= 8
+    write_episode(EPISODE, path)
+    assert cli("predict", "--rename", path) == cli("predict", path)
+
+
+def test_predict_says_what_a_learner_cant_take(cli):
+    shop = SAMPLES.parent / "languages/shop.txt"
+    for options in [], ["--rename"]:
+        err = cli("predict", *options, shop)[2]
+        assert "12 words and 7 colours" in err and "--rename" not in err
+    _, out, err = cli("predict", "--learner", "symbolic", shop)
+    assert "outside its family" in err and "(no-grammar)" in out
 
 
 def test_damaged_files_give_a_result_or_a_clear_error(path):

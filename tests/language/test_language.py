@@ -132,13 +132,13 @@ def test_the_priors_differ_in_rule_length(name, four, two):
 def test_the_gold_grammar_is_rejected_in_any_order(gold, monkeypatch):
     other = [Rule("f", "u", (0, 0))] * 3
     draws = iter([*gold, *other])
-    monkeypatch.setattr(prior, "_sample_rule", lambda *_: next(draws))
+    monkeypatch.setattr(prior, "sample_rule", lambda *_: next(draws))
     assert list(prior.sample_grammar(Random(0)).rules) == other
 
 
 def test_a_prior_that_yields_only_the_gold_grammar_is_named(monkeypatch):
     draws = cycle(GOLD.grammar.rules)
-    monkeypatch.setattr(prior, "_sample_rule", lambda *_: next(draws))
+    monkeypatch.setattr(prior, "sample_rule", lambda *_: next(draws))
     monkeypatch.setattr(prior, "MAX_MISSES", 100)
     with pytest.raises(InputError, match="only the gold grammar"):
         prior.sample_grammar(Random(0))

@@ -11,14 +11,19 @@ import pytest
 from mlc_core import (
     GOLD,
     InputError,
+    Language,
+    compare,
     evaluate,
+    parse_grammar,
     read_language,
     report,
     sample_episode,
     write_episode,
 )
 from mlc_core.language.grammar import COLOURS, WORDS
+from mlc_core.language.labels import random_labels
 from mlc_core.probes import gold_probe, level_strings
+from mlc_core.reporting.exchange import read_suite
 from mlc_core.reporting.suite import Suite
 
 MANUAL = (Path(__file__).parents[2] / "book/rerun.md").read_text("utf-8")
@@ -68,11 +73,8 @@ def test_a_file_from_windows_is_the_same_language(encoding):
     [
         (FARM.partition("*GRAMMAR*")[0], "no *GRAMMAR* section"),
         (FARM.replace("OUT: EGG EGG\n", "OUT: EGG\n", 1), "reads 'hen twice' as EGG EGG, not EGG"),
-        (
-            FARM.replace("u1 twice", "".join(f"w{n} -> C{n}\n" for n in range(4)) + "u1 twice"),
-            "6 labels",
-        ),
-        (FARM.replace("u1 twice", "twice -> EGG\nu1 twice"), "both a content word"),
+        (FARM.replace("u1 twice", "x1 -> [x1]\nu1 twice"), "bad.txt:26: 'x1 -> [x1]' would loop"),
+        (FARM.replace("*GRAMMAR*", "IN: um\n*GRAMMAR*\num ->"), "'um' means no discs"),
         ("*SUPPORT*\nIN: hen OUT: EGG\n" + FARM[FARM.index("*QUERY*") :], "two content words"),
     ],
 )
@@ -147,7 +149,7 @@ def test_renaming_a_languages_symbols_changes_no_score(seed):
 
 def test_a_card_says_when_symbolic_is_no_ceiling():
     card = report("lookup", size=2, language=FAULTS / "ignored-argument.txt")
-    assert "no grammar of its family fits" in card.warnings[-1]
+    assert "no rule like 'u1 not u2 -> [u1]'" in card.warnings[-1]
     assert card.references["symbolic"].loc["Level 1", "estimate"].isna().all()
 
 
@@ -160,3 +162,60 @@ def test_a_card_says_when_the_study_examples_leave_answers_open():
     assert not clear.warnings
     wrong = vague.trials.query("part == 'strings' and not correct")["input"].nunique()
     assert wrong and f"open for {wrong} of Level 1's strings" in " ".join(str(vague).split())
+
+
+SHOP = Path(__file__).parents[1] / "data/languages/shop.txt"
+
+
+class Knows:
+    """Is told each task's answers, and gives them as free text."""
+
+    def __init__(self, cases):
+        self.answers = {case.shown().task: case.shown().queries for case in cases}
+
+    def predict(self, tasks):
+        return [[f"Answer: {' '.join(q.output)}." for q in self.answers[task]] for task in tasks]
+
+
+def test_a_large_language_of_general_rules_has_all_three_levels():
+    card = report(Knows(Suite.of(0, 2, SHOP).cases.values()), size=2, language=SHOP)
+    assert card.trials["correct"].all() and card.trials["prediction"].equals(card.trials["target"])
+    assert (card.scores.loc[["Level 1", "Level 2", "Level 3"], "estimate"] == 100).all()
+    assert "12 words and 7 colours" in card.warnings[0] and "outside its family" in card.warnings[1]
+    assert (card.suite.probed.held_out, card.suite.probed.repeater) == ("fig", "double")
+
+
+def test_mlc_says_that_it_cant_take_a_large_language_and_the_others_go_on():
+    both = compare(["mlc", "lookup"], size=2, language=SHOP)
+    [row] = (line for line in str(both).splitlines() if "copy, 2 to 8" in line)
+    assert re.search(r"can't take it +100\.0", row) and "Mend" not in str(both)
+    assert both.cards["mlc"].scores.loc["Competence", "estimate"].iloc[0] > 80
+    assert str(both.cards["lookup"]).count("can't take it") == 10
+
+
+def test_made_up_labels_are_distinct_and_only_as_many_as_needed():
+    grammar = parse_grammar("\n".join(f"w{n} -> C{n}" for n in range(150)))
+    labels = random_labels(Random(0), Language(grammar, (), (), "w0", None))
+    words, colours = set(labels.words.values()), set(labels.colours.values())
+    assert len(words | {colour.lower() for colour in colours}) == 300
+    assert words > set(WORDS) and colours > set(COLOURS)
+
+
+def test_a_small_language_gives_the_strings_that_it_has_or_says_why_not():
+    def card(words):
+        rules = "".join(f"{word} -> {word.upper()}\n" for word in words)
+        study = "".join(f"IN: {word} OUT: {word.upper()}\n" for word in words)
+        Path("small.txt").write_text(
+            f"*SUPPORT*\n{study}IN: b to b OUT: B B B B\n*QUERY*\nIN: a to b\n"
+            f"*GRAMMAR*\n{rules}u1 to u2 -> [u2] [u1] [u2] [u1]"
+        )
+        return report("lookup", size=2, language="small.txt")
+
+    assert "Level 1 has 11 strings" in card("abcdef").notes[0]
+    few = card("ab")
+    assert "Levels 1 and 2 don't apply" in few.notes[0] and "Level 1" not in few.scores.index
+
+
+def test_tasks_in_a_general_language_are_scored_from_their_key(cli):
+    assert cli("export-tasks", "--language", SHOP, "--size", 2, "--out", "tasks.jsonl")[0] == 0
+    assert read_suite(Path("tasks.jsonl")).probed == read_language(SHOP)

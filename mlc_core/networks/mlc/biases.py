@@ -39,7 +39,7 @@ def _with_arguments_exchanged(
 ) -> Symbols:
     assert episode.grammar
     rules = tuple(
-        replace(rule, template=tuple(1 - argument for argument in rule.template))
+        replace(rule, template=tuple(1 - int(argument) for argument in rule.template))
         if len(rule.kinds) == 2 and rng.random() < 0.5
         else rule
         for rule in episode.grammar.rules

@@ -94,5 +94,5 @@ def _facts(grammar: Grammar) -> dict[str, list[int]]:
     facts = {word: [_MEANINGS[colour], IGNORED, *_NO_RULE] for word, colour in grammar.content}
     for rule in grammar.rules:
         past_the_end = [2] * (MAX_LENGTH - len(rule.template))
-        facts[rule.word] = [_MEANINGS[rule.kinds], IGNORED, *rule.template, *past_the_end]
+        facts[rule.word] = [_MEANINGS[rule.kinds], IGNORED, *map(int, rule.template), *past_the_end]
     return facts
