@@ -7,10 +7,7 @@ parts:
       - file: book/break-the-model
       - file: book/challenge
       - file: book/argument
-  - caption: The model
-    chapters:
       - file: notebooks/task
-      - file: notebooks/training
   - caption: The three levels
     chapters:
       - file: notebooks/level-1
@@ -19,7 +16,6 @@ parts:
   - caption: Other learners
     chapters:
       - file: notebooks/people
-      - file: notebooks/report
       - file: notebooks/maml
   - caption: Causes and cures
     chapters:
@@ -37,6 +33,8 @@ parts:
     chapters:
       - file: book/rerun
       - file: book/your-learner
+      - file: notebooks/report
+      - file: notebooks/training
       - file: book/your-study
       - file: book/commands
       - file: book/library
