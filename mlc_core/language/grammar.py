@@ -174,7 +174,7 @@ class Grammar:
         return [d for d in self._rewrite(words, 0, len(words), places) or () if type(d) is int]
 
     def _rewrite(self, words: Symbols, start: int, end: int, discs: list[Any]) -> Any:
-        """What words[start:end] mean, where `discs` has one at the place of each content word."""
+        """The discs of words[start:end], or None. `discs` has each content word's at its place."""
         if end - start == 1 and discs[start] is not None:
             return [discs[start]]
         rule, spans = self.split(words, start, end)
@@ -189,8 +189,8 @@ class Grammar:
             if part not in meant:
                 first, last = spans[part]
                 meant[part] = self._rewrite(words, first, last, discs)
-            if meant[part] is None:
-                return None
+                if meant[part] is None:
+                    return None
             output += meant[part]
             if len(output) > MAX_EXPANSION:
                 raise TooLong(f"a string expands to more than {MAX_EXPANSION:,} colours")
@@ -200,9 +200,8 @@ class Grammar:
         """The first rule that matches, and its arguments' spans. Concatenation has only spans."""
         present = words[start:end]
         for rule, word in self._cues:
-            if (word in present or not word) and (
-                spans := rule.match(words, start, end)
-            ) is not None:
+            spans = rule.match(words, start, end) if word in present or not word else None
+            if spans is not None:
                 return rule, spans
         joins = self.concatenates and end - start > 1
         return None, [(start, start + 1), (start + 1, end)] if joins else []

@@ -109,17 +109,18 @@ def sample_examples(
     sides = [[s if isinstance(s, str) else slot[r.kinds[s]] for s in r.left] for r in rules]
     expansions = [[slot["u"]], *(side[::-1] for side in sides if len(side) > 1)]
     seen: set[Symbols] = set()
-    misses, ways, choices = 0, len(expansions), len(lexicon)
+    misses, ways, choices = 0, float(len(expansions)), float(len(lexicon))  # floats are quicker
     while (misses := misses + 1) < MAX_MISSES:
         stack: list[str | None] = [None]
         drawn: list[str] = []
         size = 1
-        while stack and size <= longest:
-            if (symbol := stack.pop()) is None:
-                stack += (side := expansions[floor(random() * ways)])
-                size += len(side) - 1
-            else:
+        while stack:
+            if (symbol := stack.pop()) is not None:
                 drawn.append(symbol or lexicon[floor(random() * choices)])
+                continue
+            stack += (side := expansions[floor(random() * ways)])
+            if (size := size + len(side) - 1) > longest:
+                break
         if stack or size < shortest or (words := tuple(drawn)) in seen:
             continue
         if sum(map(least.__getitem__, words)) > discs:
