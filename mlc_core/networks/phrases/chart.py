@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from mlc_core.networks.mlc.tokens import pad
@@ -33,8 +34,17 @@ class Reading(NamedTuple):
 
     @property
     def alone(self) -> Tensor:
-        """Episodes, symbols: the chance that a word can stand alone."""
-        return self.heads[..., 0, 0].sigmoid() if self.is_wide else self.colours.amax(2)
+        """The chance that a word can stand alone. It can't if it writes nothing but its sides."""
+        if not self.is_wide:
+            return self.colours.amax(2)
+        own = copies(self.patterns)[..., COLOUR:].sum(2)
+        return (own + self.patterns[:, :, 0, STOP]).clamp(max=1)
+
+
+def copies(patterns: Tensor) -> Tensor:
+    """How often each word is expected to make each choice."""
+    reached = F.pad((1 - patterns[..., STOP]).cumprod(2), (1, -1), value=1.0)
+    return (reached[..., None] * patterns).sum(2)
 
 
 def cuts(size: int, device: torch.device | None = None) -> tuple[Tensor, Tensor]:

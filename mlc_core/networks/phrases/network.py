@@ -14,8 +14,8 @@ from mlc_core.networks.designed.relations import Lexicon, Relations
 from mlc_core.networks.designed.sheet import KINDS, Sheet
 from mlc_core.networks.own_symbols import Answers, Examples, Vocabulary
 from mlc_core.networks.phrases.answers import Parse, parse_tasks
-from mlc_core.networks.phrases.chart import Reading, log_chances
-from mlc_core.networks.phrases.patterns import Patterns, copies
+from mlc_core.networks.phrases.chart import STOP, Reading, copies, log_chances
+from mlc_core.networks.phrases.patterns import Patterns
 from mlc_core.networks.phrases.settling import settle
 
 
@@ -55,7 +55,8 @@ class Phrases(nn.Module):
         colours = meaning * links
         patterns = self.patterns(study, study.grid(norm(states)), relations.linked[:, 0], colours)
         symbols = norm(symbols).unflatten(0, study.names.shape)
-        heads = self.heads(symbols + 2 * self.of_copies(copies(patterns.detach()).log1p()))
+        sides = copies(patterns.detach())[..., :STOP].log1p()
+        heads = self.heads(symbols + 2 * self.of_copies(sides))
         return Reading(
             colours, 4 * heads.unflatten(2, (3, 3)), patterns, 4 * self.gaps, 8 * self.again
         )

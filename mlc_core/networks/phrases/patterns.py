@@ -74,9 +74,3 @@ def _closed_up(labels: Tensor) -> Tensor:
         filled.append((1 - kept) * filled[-1] + kept * F.pad(filled[-1], (1, -1)))
     slots = torch.stack(filled[:-1], 2) @ labels
     return torch.cat([slots[..., :STOP], filled[-1][..., None], slots[..., STOP:]], 2)
-
-
-def copies(patterns: Tensor) -> Tensor:
-    """How often each word is expected to write its left side, and its right."""
-    reached = F.pad((1 - patterns[..., STOP]).cumprod(2), (1, -1), value=1.0)
-    return (reached[..., None] * patterns[..., :STOP]).sum(2)

@@ -1,8 +1,11 @@
 """Trains the network that builds phrases, on right answers alone."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import asdict
 from random import Random
+
+import torch
 
 from mlc_core.language.episodes import Episode
 from mlc_core.language.prior import Prior, sample_episode
@@ -27,13 +30,21 @@ class PhrasesRecipe(SoapRecipe, frozen=True):
     passes: Few = 4
     settling: Whole = 0
 
+    def backward(self, model: Phrases, episodes: Sequence[Episode], step: int) -> float:
+        torch.set_flush_denormal(True)  # the chart's least chances would double a step's time
+        try:
+            return super().backward(model, episodes, step)
+        finally:
+            torch.set_flush_denormal(False)
+
 
 class WideRecipe(PhrasesRecipe, frozen=True):
     """The wide form, on the prior's languages and on others with new kinds of rule."""
 
     name = "phrases-wide"
+    steps: Count = 4_000
     wide: Switch = True
-    usual: Amount = 0.35  # the share of episodes that are the prior's own
+    usual: Amount = 0.5  # the share of episodes that are the prior's own
 
     def draw(self, prior: Prior, seed: int, step: int) -> list[Episode]:
         rng = Random(f"{self.name} {seed} {step}")
