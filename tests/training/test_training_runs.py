@@ -203,5 +203,5 @@ def test_any_module_with_loss_and_predict_is_trained_and_resumed(tmp_path, stop_
     _, unbroken = read_weights(path := Run(tmp_path / "unbroken", recipe).train())
     assert torch.equal(resumed["length"], unbroken["length"])
     assert 3 < resumed["length"].mean() < 6 and len(header.record["curve"]) == 3
-    with pytest.raises(InputError, match="don't know, '.*Guesser'"):
+    with pytest.raises(InputError, match=r"don't know, '.*Guesser'"):
         load_learner(path)
