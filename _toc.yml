@@ -36,6 +36,7 @@ parts:
       - file: notebooks/report
       - file: notebooks/training
       - file: book/your-study
+      - file: book/people-study
       - file: book/commands
       - file: book/library
       - file: book/formats

@@ -14,7 +14,6 @@ from sphinx.application import Sphinx
 
 from mlc_core import load_learner
 from mlc_core.book.people import people_trials
-from mlc_core.book.show import DISCS
 from mlc_core.files import write_text
 from mlc_core.language.gold import CONTENT, GOLD, QUERIES, STUDY
 from mlc_core.language.grammar import WORDS
@@ -23,6 +22,7 @@ from mlc_core.networks.own_symbols import Vocabulary
 from mlc_core.networks.phrases.network import ExactSheet, Phrases
 from mlc_core.networks.phrases.trees import likeliest_words
 from mlc_core.networks.registry import load_network
+from mlc_core.study.discs import disc_files
 from mlc_core.training.weights import save_weights
 
 REPEATS = range(1, 13)
@@ -34,8 +34,9 @@ PAGES = {
 
 def add_scripts(app: Sphinx, page: str, *_: object) -> None:
     if page in PAGES:
+        app.add_css_file("play/discs.css")
         app.add_css_file("play/play.css")
-        for name in ("data", "network", "language", "view", *PAGES[page]):
+        for name in ("data", "discs", "network", "language", "view", *PAGES[page]):
             app.add_js_file(f"play/{name}.js")
 
 
@@ -63,7 +64,6 @@ def write_data(app: Sphinx) -> None:
     phrases = load_network(weights_path("phrases")).model
     data = {
         "words": WORDS,
-        "discs": DISCS,
         "names": NAMES,
         "study": STUDY,
         "queries": QUERIES,
@@ -77,7 +77,8 @@ def write_data(app: Sphinx) -> None:
         "presets": presets(load_learner("mlc")),
     }
     folder = Path(app.outdir, "_static", "play")
-    write_text(folder / "data.js", f"const BOOK = {json.dumps(data)};\n")
+    for name, text in (disc_files() | {"data.js": f"const BOOK = {json.dumps(data)};\n"}).items():
+        write_text(folder / name, text)
     with TemporaryDirectory() as scratch:  # in float32, since older browsers have no float16
         save_weights(load_network(weights_path("mlc")).model, {}, path := Path(scratch, "weights"))
         weights = base64.b64encode(path.read_bytes()).decode()

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from mlc_core.cli import commands, training
+from mlc_core.cli import commands, study, training
 from mlc_core.language.prior import PRIORS
 from mlc_core.learners.language_model import MAX_NEW_TOKENS
 from mlc_core.learners.registry import learner_names
@@ -145,4 +145,20 @@ def make_parser() -> argparse.ArgumentParser:
     score.add_argument("--language", type=Path, metavar="FILE", help="default: TASKS' key file")
     score.add_argument("--restart", "--force", action="store_true", help="move other results aside")
     score.set_defaults(run=commands.score)
+
+    people = sub.add_parser("export-study", help="write the three levels as a study with people")
+    people.add_argument("--out", type=Path, required=True, metavar="DIR")
+    people.add_argument("--participants", type=_count, required=True, metavar="N")
+    people.add_argument("--seed", type=int, default=0)
+    people.add_argument("--language", type=Path, metavar="FILE", help="in place of the gold one")
+    people.add_argument("--data-url", metavar="URL", help="where the page posts each file")
+    people.add_argument("--completion-url", metavar="URL", help="a link for those who finish")
+    people.set_defaults(run=study.export)
+
+    scored = sub.add_parser("score-study", help="score participants' files, beside networks")
+    scored.add_argument("folder", type=Path, metavar="DIR")
+    scored.add_argument("files", type=Path, nargs="+", metavar="FILE")
+    scored.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in reports/")
+    scored.add_argument("--language", type=Path, metavar="FILE", help="default: DIR.key.txt")
+    scored.set_defaults(run=study.score)
     return parser

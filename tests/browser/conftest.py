@@ -40,17 +40,39 @@ def built(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def site(built):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=built.parent)) as s:
-        Thread(target=s.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{s.server_port}/html/"
-        s.shutdown()
+def serve():
+    """Gives a folder an address, until the tests end."""
+    servers = []
+
+    def serve(folder):
+        handler = partial(QuietHandler, directory=folder.parent)
+        servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), handler))
+        Thread(target=server.serve_forever, daemon=True).start()
+        return f"http://127.0.0.1:{server.server_port}/{folder.name}/"
+
+    yield serve
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture(scope="session")
+def site(built, serve):
+    return serve(built)
 
 
 @pytest.fixture
-def page(browser, site):
+def faults():
+    """What went wrong in the page. A test takes out what it meant to go wrong."""
+    found = []
+    yield found
+    assert found == []
+
+
+@pytest.fixture
+def page(browser, site, faults):
     """A phone's screen. Any console error, failed request or other host fails the test."""
-    context, faults = browser.new_context(viewport={"width": 390, "height": 800}), []
+    context = browser.new_context(viewport={"width": 390, "height": 800})
 
     def refuse(route):
         faults.append(f"a request for {route.request.url}")
@@ -63,4 +85,3 @@ def page(browser, site):
     page.on("response", lambda response: response.status >= 400 and faults.append(response.url))
     yield page
     context.close()
-    assert faults == []

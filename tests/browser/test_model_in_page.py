@@ -11,12 +11,12 @@ from playwright.sync_api import expect
 from presets import NAMES, Setting
 
 from mlc_core import evaluate, load_learner
-from mlc_core.book.show import DISCS
 from mlc_core.language.episodes import Task
 from mlc_core.language.gold import GOLD, QUERIES
 from mlc_core.language.grammar import COLOURS, WORDS
 from mlc_core.language.prior import validation_episodes
 from mlc_core.probes import gold_probe, paper_strings, repetition_probe
+from mlc_core.study.discs import DISCS
 
 pytestmark = pytest.mark.slow
 

@@ -123,7 +123,7 @@ document.addEventListener("DOMContentLoaded", () => {
   }
 
   BOOK.names.forEach((name, at) => {
-    const colour = at < BOOK.defaults.colours.length ? [chooser("colours", Object.keys(BOOK.discs), at)] : [];
+    const colour = at < BOOK.defaults.colours.length ? [chooser("colours", Object.keys(DISCS), at)] : [];
     part("labels").append(element("div", {}, element("code", {}, name), chooser("words", BOOK.words, at), ...colour));
   });
   for (const { title, passes, fails } of BOOK.presets) {

@@ -21,7 +21,7 @@ class Language {
     };
     const language = new Language({
       words: pick("words", BOOK.words),
-      colours: pick("colours", Object.keys(BOOK.discs)),
+      colours: pick("colours", Object.keys(DISCS)),
       order: pick("order", BOOK.defaults.order),
       n: pick("n", BOOK.repeats)[0],
     });
@@ -44,7 +44,7 @@ class Language {
   relabelled() {
     return this.with({
       words: shuffled(BOOK.words).slice(0, this.words.length),
-      colours: shuffled(Object.keys(BOOK.discs)).slice(0, this.colours.length),
+      colours: shuffled(Object.keys(DISCS)).slice(0, this.colours.length),
     });
   }
 

@@ -1,8 +1,7 @@
 // The ten gold queries, one at a time. The reader's answers go in the address, a letter a disc.
 document.addEventListener("DOMContentLoaded", () => {
-  const MOST_DISCS = 40;
-  const colourOf = new Map(Object.entries(BOOK.discs).map(([colour, [letter]]) => [letter, colour]));
-  let language, answers, draft, modelAnswers;
+  const colourOf = new Map(Object.entries(DISCS).map(([colour, [letter]]) => [letter, colour]));
+  let language, answers, modelAnswers;
 
   function load() {
     const address = readAddress();
@@ -10,7 +9,7 @@ document.addEventListener("DOMContentLoaded", () => {
     // A link within the page leaves an older address of the same attempt behind it.
     const sameAttempt = JSON.stringify(address.language) === JSON.stringify(language);
     if (sameAttempt && given.length < answers.length) return save({ replace: true });
-    [language, answers, draft, modelAnswers] = [address.language, given, [], []];
+    [language, answers, modelAnswers] = [address.language, given, []];
     reportIgnored(address.ignored);
     show();
   }
@@ -23,17 +22,13 @@ document.addEventListener("DOMContentLoaded", () => {
     return [];
   }
 
-  function showDraft() {
-    part("draft").replaceChildren(...(draft.length ? draft.map(disc) : ["Choose its discs, in order."]));
-  }
-
   function showQuestion() {
     const string = BOOK.queries[answers.length];
     part("asking").hidden = !string;
     if (!string) return;
     const words = element("b", {}, language.example(string).input.join(" "));
     part("question").replaceChildren(`Query ${answers.length + 1} of ${BOOK.queries.length}: `, words);
-    showDraft();
+    pad.clear();
   }
 
   function peopleOn(query) {
@@ -72,35 +67,23 @@ document.addEventListener("DOMContentLoaded", () => {
   }
 
   function save({ replace }) {
-    const rows = answers.map((row) => row.map((colour) => BOOK.discs[colour][0]).join(""));
+    const rows = answers.map((row) => row.map((colour) => DISCS[colour][0]).join(""));
     writeAddress({ ...language.parameters, answers: rows.join(".") }, { replace });
   }
 
   function change({ replace }) {
     save({ replace });
     reportIgnored([]);
-    draft = [];
     show();
   }
 
-  for (const colour of colourOf.values()) {
-    const onclick = () => {
-      if (draft.length < MOST_DISCS) draft.push(colour);
-      showDraft();
-    };
-    part("palette").append(element("button", { type: "button", onclick }, disc(colour)));
-  }
-  part("undo").onclick = () => {
-    draft.pop();
-    showDraft();
-  };
-  part("submit").onclick = () => {
-    if (!draft.length) return;
-    answers.push(draft);
+  const pad = answerPad((colours) => {
+    answers.push(colours);
     change({ replace: true });
     if (part("asking").hidden) part("result").focus();
     withNetwork(() => part("history").firstChild?.scrollIntoView({ block: "nearest" }));
-  };
+  });
+  part("asking").append(pad.element);
   part("again").onclick = () => {
     [language, answers, modelAnswers] = [language.relabelled(), [], []];
     change({ replace: false });

@@ -1,29 +1,10 @@
-// What both pages draw. Strings are only ever appended as text, so none can become markup.
-function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
+// What both pages draw, besides discs.
 function part(name) {
   return document.getElementById(`play-${name}`);
 }
 
-function disc(colour) {
-  const [letter, background, color] = BOOK.discs[colour] ?? ["?", "#616161", "white"];
-  const drawn = element("span", { className: "disc" }, letter);
-  drawn.setAttribute("role", "img");
-  drawn.setAttribute("aria-label", colour.toLowerCase());
-  Object.assign(drawn.style, { background, color });
-  return drawn;
-}
-
 function showStudy(language) {
   part("study").replaceChildren(...language.study.map(exampleCard));
-}
-
-function exampleCard({ input, output }) {
-  return element("div", {}, element("b", {}, input.join(" ")), element("br"), ...output.map(disc));
 }
 
 function percent(share) {

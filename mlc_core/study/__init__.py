@@ -1,0 +1,1 @@
+"""The three levels as an experiment with people: its design, its folder, and its scores."""
