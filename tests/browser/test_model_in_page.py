@@ -353,7 +353,7 @@ def test_feedback_is_on_the_screen_with_the_next_question(page, site):
     page.set_viewport_size({"width": 390, "height": 560})
     page.goto(site + TEST)
     for number in 1, 2:
-        page.locator("#play-submit").evaluate(
+        page.get_by_role("button", name="Answer", exact=True).evaluate(
             "button => button.scrollIntoView({block: 'end', behavior: 'instant'})"
         )
         answer_red(page)
