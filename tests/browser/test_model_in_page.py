@@ -63,7 +63,7 @@ def varied_settings(count):
 
 @pytest.mark.parametrize(
     ("zeroed", "longest"),
-    [((), 40), (("gaps", "again", "heads"), 40), (("lexicon",), 0)],
+    [((), 100), (("gaps", "again", "heads"), 100), (("lexicon",), 0)],
     ids=["shipped", "cuts tie", "colours tie"],
 )
 def test_the_pages_trees_are_pythons(page, site, zeroed, longest):
@@ -119,8 +119,8 @@ def test_the_tree_is_a_list_that_can_be_read_aloud(page, site):
 
 
 def test_phrases_says_when_it_is_cut_off_or_has_no_answer(page, site):
-    page.goto(f"{site}{BREAK}?n=12&query={'+after+'.join(['1+thrice'] * 7)}")
-    assert row(page, "phrases") == ("RED",) * 40
+    page.goto(f"{site}{BREAK}?n=12&query=1+thrice+thrice")
+    assert row(page, "phrases") == ("RED",) * 100
     expect(page.locator(".answer", has_text="phrases").first).to_contain_text("cut off")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.get_by_label("Query").fill("dax tufa")

@@ -1,6 +1,8 @@
 // The second half of mlc_core.networks.phrases: from its reading of the study examples to a tree.
 // The build makes the readings, one for each n, since labels and order can't change them.
 class Phrases {
+  static LIMIT = 100; // discs
+
   /** The reading's words follow BOOK.names, and a colour is a place in that list. */
   constructor(language, reading = BOOK.readings[language.n]) {
     Object.assign(this, { language, reading });
@@ -33,7 +35,7 @@ class Phrases {
   }
 
   static answerOf({ discs }) {
-    return { colours: discs, truncated: discs.length === Network.LIMIT };
+    return { colours: discs, truncated: discs.length === Phrases.LIMIT };
   }
 
   alone(word) {
@@ -49,7 +51,7 @@ class Phrases {
 
   joined(word, sides) {
     const discs = this.pattern(word).flatMap((side) => sides[side]?.discs ?? []);
-    return { word, discs: discs.slice(0, Network.LIMIT), left: sides[0], right: sides[1] };
+    return { word, discs: discs.slice(0, Phrases.LIMIT), left: sides[0], right: sides[1] };
   }
 
   /** A cut at each word, and then in each gap, with its log chance. */
