@@ -10,7 +10,7 @@ import pandas as pd
 from mlc_core.errors import InputError
 from mlc_core.evaluation import evaluate
 from mlc_core.language.gold import GOLD, Language
-from mlc_core.language.labels import random_labels
+from mlc_core.language.labels import random_labels, too_many
 from mlc_core.learners.cache import load_cached
 from mlc_core.probes import Case, gold_probe, level_strings, longer_than_training
 
@@ -18,6 +18,7 @@ from mlc_core.probes import Case, gold_probe, level_strings, longer_than_trainin
 LISTS, PAIRS, SINGLES = 3, 9, 6
 REPEATS = ((2, "inside"), (1, "outside"), (5, "inside"), (9, "outside"))
 QUIZZES, CATCHES = (10, 3, 3), 2  # in each part
+TOO_FEW = "a study needs 21 strings of up to 8 words and 4 to 8 discs, 9 with a twin one word apart"
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,16 @@ def find_design(language: Language = GOLD, seed: int = 0) -> Design:
     """Searches for strings, and for twins one word apart, that two networks pass and fail."""
 
     def ranked(strings: list[str]) -> pd.Series:
+        if not strings:
+            raise InputError(TOO_FEW)
         probe = gold_probe(sorted(set(strings)), 3, seed, "static", language)
         trials = pd.concat(evaluate(load_cached(name), probe) for name in ("mlc", "mlc-biases"))
         shares = trials.groupby("input")["correct"].mean()
         # Of the strings that always pass, the longest are most like those that fail.
         return shares[sorted(shares.index, key=lambda s: (shares[s], len(s.split())))]
 
+    if why := too_many(language.grammar.words, language.grammar.colours):
+        raise InputError(f"a study needs a language that MLC can take too: {why}")
     pool = [s for s in level_strings(language, seed) if not longer_than_training(s, language)]
     singles = ranked([string for string in pool if string not in language.study])
     found = [(twin, hard) for hard in singles.index[:18] for twin in _twins(hard, language)]
@@ -67,15 +72,18 @@ def find_design(language: Language = GOLD, seed: int = 0) -> Design:
     pairs = pairs.sort_values("gap", kind="stable").drop_duplicates("hard").drop_duplicates("easy")
     rest = list(singles.index.drop(pairs["hard"][:PAIRS]))
     if len(pairs) < PAIRS or len(rest) < 2 * SINGLES:
-        raise InputError("the language has too few strings of up to 8 words and 8 discs")
+        raise InputError(TOO_FEW)
     twins = {f"{side} twin": list(pairs[side][:PAIRS]) for side in ("easy", "hard")}
     return Design(language, seed, {"easy": rest[-SINGLES:], "hard": rest[:SINGLES], **twins})
 
 
 def _twins(string: str, language: Language) -> Iterator[str]:
+    """With another content word in one place, and as many discs."""
     words, studied = string.split(), " ".join(language.study).split()
-    content = [word for word in language.grammar.colour_of if word in studied]
+    content = [word for word in language.grammar.lexicon if word in studied]
+    size = len(language.grammar.interpret(tuple(words)))
     for at, other in product(range(len(words)), content):
-        twin = " ".join([*words[:at], other, *words[at + 1 :]])
-        if words[at] in content and twin not in (string, *language.study):
-            yield twin
+        twin = (*words[:at], other, *words[at + 1 :])
+        is_new = " ".join(twin) not in (string, *language.study)
+        if words[at] in content and is_new and len(language.grammar.meaning(twin) or ()) == size:
+            yield " ".join(twin)

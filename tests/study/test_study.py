@@ -126,6 +126,15 @@ def test_a_language_of_ones_own_keeps_its_key_outside_the_folder(cli, quick_sear
     assert design.language != GOLD and peoples(out)[:5] == [100, 0, 100, 100, 0]
 
 
+def test_rules_of_any_shape_will_do_but_not_more_symbols(cli, quick_search, reference):
+    command = "export-study", "--participants", 1, "--out", "s", "--language"
+    assert "13 words" in cli(*command, reference / "scan.txt")[2] and not Path("s").exists()
+    assert cli(*command, reference / "general-rules/00.txt")[0] == 0
+    design, name, _ = read_study(Path("s"))
+    out = cli("score-study", "s", write_file("1.csv", 1, ["hard twin"], design, name))[1]
+    assert peoples(out)[:5] == [100, 100, 100, 0, 100] and "Level 3" not in out
+
+
 def test_what_is_left_out_is_named_and_an_unfinished_file_counts(cli):
     catches = [c.columns["screen"] for c in DESIGN.questions(3) if c.columns["kind"] == "catch"]
     files = {
