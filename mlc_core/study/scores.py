@@ -12,6 +12,7 @@ from mlc_core.experiments.level_2 import same_answer
 from mlc_core.files import replacing, write_text
 from mlc_core.intervals import accuracy, effect
 from mlc_core.learners.cache import load_cached
+from mlc_core.probes import Case
 from mlc_core.reporting.display import write_trials
 from mlc_core.study.folder import read_study
 from mlc_core.study.responses import read_sittings
@@ -56,7 +57,8 @@ def score_study(folder: Path, files: Sequence[Path], out: Path | None, key: Path
     if any(out.glob("*")) and not (out / f"{name}.txt").exists():
         raise InputError(f"{out}: holds files that are not this study's: choose another --out")
     sittings, notes = read_sittings(files, name)
-    people, asked = [], []
+    people: list[dict[str, object]] = []
+    asked: list[Case] = []
     for participant, (path, given) in sittings.items():
         cases = [case for case in design.questions(participant) if case.columns["screen"] in given]
         own = [t for c in cases for t in score(0, c, [given[str(c.columns["screen"])].upper()])]
