@@ -31,8 +31,9 @@ def read_sittings(paths: Sequence[Path], study: str) -> tuple[dict[int, Sitting]
                 raise InputError(f"{path}: a participant is written like p7, not {link!r}")
             elif found[int(link[1:]), sitting, at].setdefault(screen, response) != response:
                 raise InputError(f"{path}: has two different responses to {screen}")
+    reached = {key: len({s.removesuffix("-again") for s in found[key]}) for key in found}
     counted: dict[int, Sitting] = {}
-    for participant, sitting, at in sorted(found, key=lambda k: (k[0], -len(found[k]), k[1])):
+    for participant, sitting, at in sorted(found, key=lambda k: (k[0], -reached[k], k[1])):
         if participant in counted:
             notes.append(f"{paths[at]}: repeats the participant of {counted[participant][0]}")
         counted.setdefault(participant, (paths[at], found[participant, sitting, at]))

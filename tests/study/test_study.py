@@ -145,6 +145,8 @@ def test_what_is_left_out_is_named_and_an_unfinished_file_counts(cli):
         write_file("quiz.csv", 7, most=10): "stops before",
     }
     kept = write_file("whole.csv", 3, catches[:2]), write_file("half.csv", 4, ["easy"], most=22)
+    with open("later.csv", "a") as later:  # a quiz asked again makes a file longer, but no fuller
+        later.write(f"q1.1-again,RED,p3,s2,{ID}\n")
     status, out, _ = cli("score-study", STORED, *files, *kept)
     assert status == 0 and all(f"{file}: {why}" in out for file, why in files.items())
     assert "Participants: 2" in out and peoples(out) == [50, 100, 100, 100, 0, 100, 100]
