@@ -1,0 +1,53 @@
+"""A notebook must read as well in JupyterLab, from notebooks/ or reruns/, as in the built book."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+
+ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.parametrize(
+    "path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem
+)
+
+
+def prose(path):
+    if path.suffix == ".md":
+        return path.read_text("utf-8")
+    parts = []
+    for cell in nbformat.read(path, 4).cells:
+        parts += [cell.source] if cell.cell_type == "markdown" else []
+        parts += [out.get("data", {}).get("text/markdown", "") for out in cell.get("outputs", [])]
+    return "\n".join(parts)
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.+)", re.sub(r"(?s)```.*?```", "", prose(path)), re.MULTILINE)
+    return [re.sub("[`*]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_no_role_or_directive_shows_raw(path):
+    assert re.findall(r"\{[\w:-]+\}`[^`]*`|^[`:]{3,}\{.*", prose(path), re.MULTILINE) == []
+
+
+def test_every_link_reaches_its_heading_from_a_rerun_too(path):
+    links = re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", prose(path))
+    assert links
+    for file, anchor in links:
+        target = ROOT / "reruns" / file if file else path
+        assert target.is_file(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_code_that_the_book_hides_is_collapsed(path):
+    for cell in nbformat.read(path, 4).cells:
+        tags, view = cell.metadata.tags, cell.metadata.get("jupyter", {})
+        assert view.get("source_hidden") or {"remove-input", "solution"}.isdisjoint(tags)
+        assert view.get("outputs_hidden") or "solution" not in tags
+
+
+def test_prose_on_the_books_own_run_is_left_to_remarks(path):
+    for cell in nbformat.read(path, 4).cells:
+        assert cell.cell_type == "code" or "book's own run" not in cell.source
+        assert cell.source.startswith("archive.remark(") or "remark" not in cell.metadata.tags
