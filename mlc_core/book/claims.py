@@ -56,7 +56,6 @@ class Claim:
     main: bool = True
     network: str = ""
     why_untested: str = ""
-    tolerance: float = TOLERANCE
 
     def judged(self, unread: Mapping[str, float] | None = None, published: bool = True) -> Finding:
         """`unread` is in percent, by run. Unless `published`, there is no figure to replicate."""
@@ -76,7 +75,6 @@ class Claim:
             runs=runs,
             figure=self.figure,
             main=self.main,
-            tolerance=self.tolerance,
         )
 
     def _outcome(self, effect: Estimate, unread: float, published: bool) -> str:
