@@ -21,6 +21,7 @@ parts:
     chapters:
       - file: notebooks/inside
       - file: notebooks/repair
+      - file: notebooks/edge
   - caption: The answer
     chapters:
       - file: notebooks/ledger

@@ -31,12 +31,12 @@ def load_network(path: Path, device: str = "cpu", yours: str = "") -> Network:
         is_safetensors = file.read(9)[8:] == b"{"  # a length, then JSON
     check_device(device)
     header, tensors = read_weights(path) if is_safetensors else read_original(path)
+    ours = {recipe.network.architecture: recipe for recipe in RECIPES.values()}
+    learner: type[Network]
     with at(path), torch.random.fork_rng(devices=[]):  # the caller's random state is left alone
         if yours:
             model, learner = YourRecipe(module=yours).build(), YourRecipe.learner
-        elif recipe := {r.network.architecture: r for r in RECIPES.values()}.get(
-            header.architecture
-        ):
+        elif recipe := ours.get(header.architecture):
             with at("its configuration can't be used"):
                 model, learner = build(recipe.network, header.config), recipe.learner
         else:

@@ -1,20 +1,40 @@
+import re
 from dataclasses import replace
 from functools import cache
 from itertools import product
+from pathlib import Path
 from random import Random
 
+import nbformat
 import pytest
 import torch
 
-from mlc_core import Example, InputError, Output, evaluate, load_learner
+from mlc_core import (
+    Example,
+    InputError,
+    Output,
+    Prior,
+    evaluate,
+    load_learner,
+    parse_grammar,
+    read_episode,
+)
 from mlc_core.language.episodes import Task
 from mlc_core.language.gold import GOLD
 from mlc_core.language.prior import validation_episodes
 from mlc_core.networks.own_symbols import Vocabulary
 from mlc_core.networks.phrases import chart
-from mlc_core.networks.phrases.chart import LEFT, RIGHT, STOP, Reading, cut_scores, log_chances
+from mlc_core.networks.phrases.chart import (
+    COLOUR,
+    LEFT,
+    RIGHT,
+    STOP,
+    Reading,
+    cut_scores,
+    log_chances,
+)
 from mlc_core.networks.phrases.network import Phrases, PhrasesConfig
-from mlc_core.networks.phrases.recipes import PhrasesLearner, PhrasesRecipe
+from mlc_core.networks.phrases.recipes import PhrasesLearner, PhrasesRecipe, WideRecipe
 from mlc_core.networks.phrases.trees import Word, grow, likeliest_cuts
 from mlc_core.probes import gold_probe, level_strings, repetition_probe, validation_probe
 from mlc_core.training.run import Run
@@ -29,7 +49,7 @@ def learner(name):
     if name.startswith("phrases"):
         return load_learner(name)
     torch.manual_seed(0)
-    model = Phrases(PhrasesConfig(width=32, settling=6 * name.endswith("settled")))
+    model = Phrases(PhrasesConfig(32, settling=6 * ("settled" in name), wide="wide" in name))
     for weight in model.parameters():
         weight.data += 0.1 * torch.randn_like(weight)
     return PhrasesLearner(model)
@@ -41,11 +61,11 @@ def task(study, *queries):
     return Task(examples, tuple(tuple(query.split()) for query in queries))
 
 
-def random_reading(seed):
+def random_reading(seed, wide=False):
     torch.manual_seed(seed)
     colours, heads, patterns, gaps, again = (
         torch.randn(shape, dtype=torch.float64)
-        for shape in [(1, 5, 5), (1, 5, 3, 3), (1, 5, 3, 3), (3, 3), ()]
+        for shape in [(1, 5, 5), (1, 5, 3, 3), (1, 5, 3, 3 + 5 * wide), (3, 3), ()]
     )
     return Reading(colours.softmax(2), heads, patterns.softmax(3), gaps, again)
 
@@ -59,14 +79,17 @@ def splits(reading, words):
     return [(chance, *cut) for chance, cut in zip(chances, heads + gaps, strict=True)]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_chart_sums_over_every_tree_and_pattern(seed, monkeypatch):
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("wide", [False, True])
+def test_the_chart_sums_over_every_tree_and_pattern(seed, wide, monkeypatch):
     monkeypatch.setattr(chart, "NEGLIGIBLE", 0)
-    reading = random_reading(seed)
+    reading = random_reading(seed, wide)
+    constants = {COLOUR + number: name for name, number in KNOWN.colours.items() if wide}
+    choices = LEFT, RIGHT, *constants
 
     def patterns(head):
         slots = reading.patterns[0, KNOWN.words[head]]
-        for pattern in (p for length in range(3) for p in product((LEFT, RIGHT), repeat=length)):
+        for pattern in (p for length in range(3) for p in product(choices, repeat=length)):
             yield float(slots[range(len(pattern) + 1), (*pattern, STOP)].prod()), pattern
 
     def in_turn(phrases, discs):
@@ -77,13 +100,16 @@ def test_the_chart_sums_over_every_tree_and_pattern(seed, monkeypatch):
 
     @cache
     def chance(words, discs):
-        if len(words) < 2:
+        if wide and words in ("", *constants.values()):
+            return float(words == discs)
+        if len(words) < 2 and not wide:
             if words and len(discs) == 1:
                 return float(reading.colours[0, KNOWN.words[words], KNOWN.colours[discs]])
             return 0
+        alone = [(float(reading.alone[0, KNOWN.words[words[0]]]), words, "", "")]
         return sum(
-            of_cut * of_pattern * in_turn([sides[side] for side in pattern], discs)
-            for of_cut, head, *sides in splits(reading, words)
+            of_cut * of_pattern * in_turn([constants.get(s) or sides[s] for s in pattern], discs)
+            for of_cut, head, *sides in (splits(reading, words) if words[1:] else alone)
             for of_pattern, pattern in (patterns(head) if head else [(1, (LEFT, RIGHT))])
         )
 
@@ -131,7 +157,10 @@ def with_ties(rng):
     return Task(tuple(study), tuple(string(words, 6) for _ in range(8)))
 
 
-@pytest.mark.parametrize("name", ["phrases", "phrases-settled", "untrained", "untrained-settled"])
+@pytest.mark.parametrize(
+    "name",
+    ["phrases", "phrases-settled", "phrases-wide-settled", "untrained-settled", "untrained-wide"],
+)
 def test_no_answer_changes_with_labels_order_new_symbols_or_company(name):
     rng = Random(0)
     tasks = [with_ties(rng) for _ in range(40)] + [e.task for e in validation_episodes(6, seed=7)]
@@ -187,15 +216,17 @@ def test_it_reads_the_gold_grammar_and_builds_its_trees():
 
 
 @pytest.mark.parametrize("name", ["phrases", "phrases-settled"])
-def test_long_strings_are_answered_up_to_200_words(name):
-    lengths = task("a > R, b > G, a b > R G, b a > G R", "a " * 200, "a " * 201)
-    assert learner(name).predict([lengths]) == [[Output(("R",) * 200), Output((), "truncated")]]
+def test_long_strings_are_answered_up_to_99_discs(name):
+    lengths = task("a > R, b > G, a b > R G, b a > G R", *("a " * n for n in (99, 100, 201)))
+    [outputs] = learner(name).predict([lengths])
+    assert outputs[0] == Output(("R",) * 99)
+    assert [output.failure for output in outputs[1:]] == ["truncated"] * 2
 
 
 def test_an_answer_that_keeps_doubling_is_cut_off():
     study = "a > R, b > G, a f > R R, b f > G G, a f f > R R R R, b a f > G R G R"
     [outputs] = learner("phrases").predict([task(study, "a" + " f" * 6, "a" + " f" * 60)])
-    assert outputs == [Output(("R",) * 64), Output(("R",) * 1000, "truncated")]
+    assert outputs == [Output(("R",) * 64), Output(("R",) * 100, "truncated")]
 
 
 @pytest.mark.parametrize("name", ["phrases", "phrases-settled", "untrained-settled"])
@@ -228,8 +259,9 @@ def test_settling_leaves_out_what_would_stall_it(more, monkeypatch):
     assert charted == set(task("b a > G R").study)
 
 
-def test_the_loss_needs_no_grammar_and_reaches_every_weight():
-    model = learner("untrained").model
+@pytest.mark.parametrize("name", ["untrained", "untrained-wide"])
+def test_the_loss_needs_no_grammar_and_reaches_every_weight(name):
+    model = learner(name).model
     model.loss([replace(e, grammar=None) for e in validation_episodes(3, seed=7)]).backward()
     assert [name for name, weight in model.named_parameters() if not weight.grad.any()] == []
 
@@ -239,6 +271,35 @@ def test_a_run_lowers_the_loss_and_its_file_keeps_the_settling(tmp_path):
     trained = load_learner(Run(tmp_path, PhrasesRecipe.changed(changes.split())).train())
     first, last = (point["loss"] for point in trained.record["curve"])
     assert last < first and trained.model.config == PhrasesConfig(16, 1, 2)
+
+
+def test_the_wide_form_reads_constants_prefixes_and_words_of_several_discs():
+    study = (
+        "a > R, b > G, c > P Q, a b > R G, c a > P Q R,"
+    study += "a f > R B, b f > G B, g a > R R, g b > G G"
+    )
+    [outputs] = learner("phrases-wide").predict([task(study, "c f", "g c", "b c")])
+    assert ["".join(output.symbols) for output in outputs] == ["PQB", "PQPQ", "GPQ"]
+
+
+def test_the_wide_prior_has_each_kind_of_rule_and_the_usual_episodes():
+    episodes = [e for step in range(12) for e in WideRecipe().draw(Prior(), 0, step)]
+    assert 0.35 < sum(bool(e.grammar.content) for e in episodes) / len(episodes) < 0.65
+    rules = "\n".join(str(e.grammar) for e in episodes)
+    for shape in r"^f\d [ux]1 ->", r"\] C", r"^w0 -> C\d C", "^w4 ->$", r"^f\d -> C":
+        assert re.search(shape, rules, re.MULTILINE), shape
+
+
+def test_the_chapters_scan_is_lake_and_baronis(reference):
+    cells = nbformat.read(Path(__file__).parents[2] / "notebooks/edge.ipynb", 4).cells
+    found = {"parse_grammar": parse_grammar, "Example": Example}
+    exec(next(cell.source for cell in cells if "SCAN = " in cell.source), found)
+    ours = {example.input: example.output for example in found["single"] + found["double"]}
+    names = {"I_TURN_LEFT": "LTURN", "I_TURN_RIGHT": "RTURN"}
+    theirs = read_episode(reference / "scan.txt")
+    for example in theirs.study + theirs.queries:
+        assert ours[example.input] == tuple(names.get(s, s[2:]) for s in example.output)
+    assert len(ours) == 20_910
 
 
 def test_a_width_that_the_reader_cannot_split_is_refused():
