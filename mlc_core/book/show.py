@@ -11,16 +11,8 @@ from IPython.display import HTML, Markdown, display
 from mlc_core.book.claims import Finding
 from mlc_core.experiments.competence import COMPETENT, is_competent
 from mlc_core.language.episodes import Example
+from mlc_core.study.discs import DISCS
 
-# Each disc has a letter, so that colour is not the only cue. Pink takes its last one.
-DISCS = {
-    "RED": ("R", "#c62828", "white"),
-    "YELLOW": ("Y", "#fdd835", "black"),
-    "GREEN": ("G", "#2e7d32", "white"),
-    "BLUE": ("B", "#1565c0", "white"),
-    "PURPLE": ("P", "#7b1fa2", "white"),
-    "PINK": ("K", "#f8a5c2", "black"),
-}
 _QUOTED: dict[object, str] = {"learner": "Learner", "input": "String", "prediction": "Answer"}
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from mlc_core.errors import InputError, counted
 from mlc_core.interface import Output
 from mlc_core.language.episodes import Task
-from mlc_core.language.grammar import COLOURS, Symbols
+from mlc_core.language.grammar import Symbols
 
 PROMPT = """\
 Each line translates some words of an invented language into a row of colours.
@@ -132,6 +132,6 @@ def as_output(text: str, finished: bool) -> Output | str:
         return text if text.strip() else Output((), "unparseable")
     # A model that completes the query's line and goes on to invent more lines has answered.
     first, _, rest = text.strip().partition("\n")
-    if set(first.split()) <= set(COLOURS) and re.match(r"\s*[a-z ]+ ->", rest):
+    if re.fullmatch(r"[A-Z\s]+", first) and re.match(r"\s*[a-z ]+ ->", rest):
         return first
     return Output((text,), "truncated")
