@@ -4,10 +4,13 @@ import ast
 from collections.abc import Mapping
 from typing import Any
 
+from mlc_core.book.show import literal, say
 from mlc_core.errors import InputError, counted
+from mlc_core.interface import FixedVocabulary
 from mlc_core.language.gold import GOLD
+from mlc_core.language.labels import too_many
 from mlc_core.language.language_files import read_language
-from mlc_core.learners.registry import load_learner
+from mlc_core.learners.registry import is_ours, load_learner
 
 KINDS = {str: "text", int: "a whole number", bool: "True or False"}
 
@@ -34,9 +37,19 @@ class Chapter:
         if self.parameters.get("quick"):
             named, beside = [learner], ""
         shown = list(dict.fromkeys([learner, *named, *(listed(beside) if beside.strip() else [])]))
-        for name in shown[1:]:
-            load_learner(name)  # so that a wrong name stops the run now
+        shown = self.able(shown)
+        if learner not in shown:
+            raise InputError(f"{learner} can't take this language: choose phrases, say, as learner")
         return [n for n in shown if n in named] if learner in named else [learner], shown
+
+    def able(self, names: list[str]) -> list[str]:
+        """Those that can take the language. Loading them also stops a wrong name now."""
+        cause = too_many(self.language.grammar.words, self.language.grammar.colours)
+        ours = [name for name in names if is_ours(name) or name != self.parameters["learner"]]
+        unable = [n for n in ours if isinstance(load_learner(n), FixedVocabulary) and cause]
+        if unable:
+            say(f"{', '.join(map(literal, unable))} can't take this language: {cause}.")
+        return [name for name in names if name not in unable]
 
 
 def listed(networks: str) -> list[str]:
