@@ -217,6 +217,14 @@ def test_runs_are_judged_together_only_if_the_learner_is_one_of_them():
     assert apart.cast(runs) == (["mlc"], ["mlc", "symbolic", "lookup"])
 
 
+def test_networks_that_cannot_take_a_language_are_left_out():
+    shop = DEFAULTS | {"language": str(ROOT / "tests/data/languages/shop.txt")}
+    chapter = Chapter("one", shop | {"learner": "phrases"}, language=str)
+    assert chapter.cast("mlc, phrases", "maml") == (["phrases"], ["phrases", "maml"])
+    with pytest.raises(InputError, match="mlc can't take this language"):
+        Chapter("one", shop, language=str).cast("mlc")
+
+
 @pytest.mark.parametrize("change", [{"draws": "5"}, {"draws": 0}, {"seed": 1.5}, {"learner": 3}])
 def test_an_ill_typed_parameter_is_named(change):
     with pytest.raises(InputError, match=f"parameter {next(iter(change))}"):
