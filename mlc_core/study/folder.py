@@ -12,8 +12,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlc_core.errors import InputError
-from mlc_core.files import read_text, write_text
+from mlc_core.files import read_text
 from mlc_core.language.gold import Language
+from mlc_core.reporting.exchange import write_new
 from mlc_core.reporting.suite import Suite
 from mlc_core.study.design import Design, find_design
 from mlc_core.study.discs import STATIC, disc_files
@@ -34,11 +35,7 @@ def export_study(out: Path, participants: int, suite: Suite, **addresses: str | 
     files["study.json"] = json.dumps(study | {"strings": strings}, indent=1)
     files |= {f"parts/{p}.json": json.dumps(_shown(design, p)) for p in range(1, participants + 1)}
     texts = {out / name: text for name, text in files.items()}
-    texts |= {key_of(out): suite.language} if suite.language else {}
-    if other := [p for p, text in texts.items() if p.exists() and p.read_bytes() != text.encode()]:
-        raise InputError(f"{other[0]}: exists, with other contents: choose another --out")
-    for path, text in texts.items():
-        write_text(path, text)
+    write_new(texts | ({key_of(out): suite.language} if suite.language else {}))
 
 
 def read_study(folder: Path, key: Path | None = None) -> tuple[Design, str, int]:

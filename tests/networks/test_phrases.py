@@ -274,10 +274,8 @@ def test_a_run_lowers_the_loss_and_its_file_keeps_the_settling(tmp_path):
 
 
 def test_the_wide_form_reads_constants_prefixes_and_words_of_several_discs():
-    study = (
-        "a > R, b > G, c > P Q, a b > R G, c a > P Q R,"
+    study = "a > R, b > G, c > P Q, a b > R G, c a > P Q R,"
     study += "a f > R B, b f > G B, g a > R R, g b > G G"
-    )
     [outputs] = learner("phrases-wide").predict([task(study, "c f", "g c", "b c")])
     assert ["".join(output.symbols) for output in outputs] == ["PQB", "PQPQ", "GPQ"]
 
