@@ -12,7 +12,7 @@ import torch
 from mlc_core.files import replacing
 
 NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
-LONGEST = "level-1"  # started first, so that the others share the second process
+LONGEST = "repair"  # started first, so that the others share the second process
 LAST = ("ledger", "index")  # they read the others' results
 
 

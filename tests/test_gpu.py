@@ -12,7 +12,7 @@ FROM_SCRATCH = [name for name in RECIPES if name != "further"]
 QUICK = {"steps": 6, "batch": 4, "curve_points": 2, "validation_episodes": 2}
 
 
-@pytest.mark.parametrize("name", ["mlc", "maml", "designed", "phrases", "phrases-settled"])
+@pytest.mark.parametrize("name", ["mlc", "maml", "designed", "phrases-settled", "phrases-wide"])
 def test_a_shipped_network_answers_alike(name):
     probe = probes.validation_probe(20)
     here, there = (evaluate(load_learner(name, device=d), probe) for d in ("cpu", "cuda"))
