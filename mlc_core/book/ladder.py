@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import pandas as pd
-
 from mlc_core.evaluation import evaluate
 from mlc_core.experiments import level_3
 from mlc_core.interface import Learner
@@ -19,8 +17,7 @@ def measure_rung(learner: Learner, card: Card) -> dict[str, Any]:
     scores = {": ".join(name): row.drop("unread") for name, row in card.scores.iterrows()}
     draws = min(MOST_DRAWS, int(card.suite.size) // 2)
     probe = repetition_probe(range(13, 21), draws, card.suite.seed)
-    repeats = pd.concat([card.trials.query("part == 'repetition'"), evaluate(learner, probe)])
+    trials = evaluate(learner, [case for case in probe if case.columns["task"] == "generalize"])
     for name, some in FURTHER.items():
-        scores[f"Level 3: {name}"] = level_3.score(level_3.select(repeats, "generalize", some))
-    by_n = 100 * repeats.groupby(["task", "n"])["correct"].mean()
-    return {"scores": scores, "curves": {task: by_n[task] for task in ("generalize", "copy")}}
+        scores[f"Level 3: {name}"] = level_3.score(level_3.select(trials, "generalize", some))
+    return {"scores": scores}
