@@ -58,3 +58,12 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_new(texts: dict[Path, str]) -> None:
+    """Writes none of the files if one of them holds something else."""
+    for file, text in texts.items():
+        if file.is_file() and file.read_bytes() != text.encode():
+            raise InputError(f"{file}: exists, with other contents: choose another --out")
+    for file, text in texts.items():
+        write_text(file, text)

@@ -37,16 +37,21 @@ class Chapter:
         if self.parameters.get("quick"):
             named, beside = [learner], ""
         shown = list(dict.fromkeys([learner, *named, *(listed(beside) if beside.strip() else [])]))
+        for name in shown[1:]:
+            load_learner(name)  # so that a wrong name stops the run now
         shown = self.able(shown)
         if learner not in shown:
             raise InputError(f"{learner} can't take this language: choose phrases, say, as learner")
         return [n for n in shown if n in named] if learner in named else [learner], shown
 
     def able(self, names: list[str]) -> list[str]:
-        """Those that can take the language. Loading them also stops a wrong name now."""
+        """Those that can take the language."""
         cause = too_many(self.language.grammar.words, self.language.grammar.colours)
-        ours = [name for name in names if is_ours(name) or name != self.parameters["learner"]]
-        unable = [n for n in ours if isinstance(load_learner(n), FixedVocabulary) and cause]
+        unable = [
+            n
+            for n in names
+            if cause and is_ours(n) and isinstance(load_learner(n), FixedVocabulary)
+        ]
         if unable:
             say(f"{', '.join(map(literal, unable))} can't take this language: {cause}.")
         return [name for name in names if name not in unable]

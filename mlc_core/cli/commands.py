@@ -10,7 +10,7 @@ from typing import Any
 
 from mlc_core.errors import InputError
 from mlc_core.evaluation import trials
-from mlc_core.files import read_text
+from mlc_core.files import read_text, write_new
 from mlc_core.interface import FixedVocabulary, Learner
 from mlc_core.language.episode_files import check_episode, format_episode, read_episode
 from mlc_core.language.episodes import Episode
@@ -23,7 +23,7 @@ from mlc_core.learners.language_model import PROMPT
 from mlc_core.learners.registry import load_learner
 from mlc_core.probes import Case
 from mlc_core.reporting.card import Card
-from mlc_core.reporting.exchange import key_of, read_answers, read_suite, write_new, write_tasks
+from mlc_core.reporting.exchange import key_of, read_answers, read_suite, write_tasks
 from mlc_core.reporting.folder import claim_for_scores, folder_name
 from mlc_core.reporting.report import compare
 from mlc_core.reporting.report import report as make_card

@@ -36,15 +36,20 @@ def load_learner(
         return LanguageModel(name.removeprefix("hf:"), **given)
     if name in CONTROLS:
         return CONTROLS[name]()
-    own, at, path = name.partition("@") if _is_import(name) else ("", "", name)
-    if own and not at:
+    if not _is_import(name):
+        return _network(weights_path(name), device)
+    own, at, path = name.partition("@")
+    if not at:
         return imported(own, "learner")
-    file = Path(path).expanduser() if own else weights_path(name)
-    if not file.is_file():
+    if not (file := Path(path).expanduser()).is_file():
         raise InputError(f"{name}: after the @ goes a file of weights, and {path!r} is none")
+    return _network(file, device, own)
+
+
+def _network(path: Path, device: str, yours: str = "") -> Learner:
     from mlc_core.networks.registry import load_network  # late, since torch is slow to load
 
-    return load_network(file, device, own)
+    return load_network(path, device, yours)
 
 
 def takes_prompt(name: str) -> bool:

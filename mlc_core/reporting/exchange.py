@@ -8,7 +8,7 @@ from typing import Any
 
 from mlc_core import old_formats
 from mlc_core.errors import InputError
-from mlc_core.files import read_lines, write_text
+from mlc_core.files import read_lines, write_new
 from mlc_core.interface import Output
 from mlc_core.replies.answers import checked
 from mlc_core.reporting.suite import Suite
@@ -28,15 +28,6 @@ def write_tasks(suite: Suite, path: Path) -> None:
     lines = ({"id": name, "suite": named, **_task(suite, name)} for name in suite.cases)
     texts = {key_of(path): suite.language} if suite.language else {}
     write_new(texts | {path: "".join(json.dumps(line) + "\n" for line in lines)})
-
-
-def write_new(texts: dict[Path, str]) -> None:
-    """Writes none of the files if one of them holds something else."""
-    for file, text in texts.items():
-        if file.is_file() and file.read_bytes() != text.encode():
-            raise InputError(f"{file}: exists, with other contents: choose another --out")
-    for file, text in texts.items():
-        write_text(file, text)
 
 
 def _task(suite: Suite, name: str) -> dict[str, Any]:

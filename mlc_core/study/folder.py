@@ -12,9 +12,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlc_core.errors import InputError
-from mlc_core.files import read_text
+from mlc_core.files import read_text, write_new
 from mlc_core.language.gold import Language
-from mlc_core.reporting.exchange import write_new
 from mlc_core.reporting.suite import Suite
 from mlc_core.study.design import Design, find_design
 from mlc_core.study.discs import STATIC, disc_files

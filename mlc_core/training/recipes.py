@@ -112,7 +112,10 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
 
     def draw(self, prior: Prior, seed: int, step: int) -> list[Episode]:
         rng = Random(f"{self.name} {seed} {step}")
-        return [sample_episode(rng, prior) for _ in range(self.batch)]
+        return [self.episode(rng, prior) for _ in range(self.batch)]
+
+    def episode(self, rng: Random, prior: Prior) -> Episode:
+        return sample_episode(rng, prior)
 
     def backward(self, model: Any, episodes: Sequence[Episode], step: int) -> float:
         loss = model.loss(episodes)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, get_type_hints
+from typing import Any, get_type_hints
 
 import torch
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -21,13 +21,6 @@ from mlc_core.old_formats import current_header
 
 FORMAT_VERSION = 4
 LIMIT = 40  # symbols in an answer, its end included: five times the longest training output
-
-
-class Registered(Protocol):
-    """A module of ours, which is built again from its file alone, as `Module(config)`."""
-
-    architecture: str  # its folder in `networks/`
-    config: Any  # a dataclass
 
 
 @dataclass(frozen=True)
@@ -57,7 +50,7 @@ def save_weights(model: Any, record: dict[str, Any], path: Path) -> None:
     # Copies, since safetensors refuses tied weights.
     tensors = {name: t.cpu().contiguous().clone() for name, t in model.state_dict().items()}
     header = Header(architecture=f"{type(model).__module__}:{type(model).__name__}", record=record)
-    if header.architecture.startswith("mlc_core."):
+    if header.architecture.startswith("mlc_core."):  # ours are built again from the file alone
         header.architecture, header.config = model.architecture, asdict(model.config)
     header.sha256 = _checksum(header.config, tensors)
     with replacing(path) as scratch:

@@ -16,7 +16,7 @@ from mlc_core.files import check_archive, replacing
 from mlc_core.language.grammar import Symbols
 from mlc_core.networks.mlc.tokens import SPECIAL
 from mlc_core.networks.mlc.transformer import Config, Transformer, sinusoids
-from mlc_core.training.weights import Header, Registered
+from mlc_core.training.weights import Header
 
 _POSITIONS = "positional_encoding.pos_embedding"
 _SETTINGS = {  # their names, and ours
@@ -64,7 +64,7 @@ def _symbols(lang: Any) -> Symbols:
     return tuple(lang.index2symbol[index] for index in range(len(lang.index2symbol)))
 
 
-def save_original(model: Registered, path: Path) -> None:
+def save_original(model: Any, path: Path) -> None:
     """Writes the newer layout, for evaluation: it holds no optimizer to resume from."""
     if not isinstance(model, Transformer):
         raise InputError(f"only an MLC network can be exported, not a {model.architecture} one")

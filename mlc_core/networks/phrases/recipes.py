@@ -46,10 +46,9 @@ class WideRecipe(PhrasesRecipe, frozen=True):
     wide: Switch = True
     usual: Amount = 0.5  # the share of episodes that are the prior's own
 
-    def draw(self, prior: Prior, seed: int, step: int) -> list[Episode]:
-        rng = Random(f"{self.name} {seed} {step}")
-        samplers = (sample_episode, wide_episode)
-        return [samplers[rng.random() >= self.usual](rng, prior) for _ in range(self.batch)]
+    def episode(self, rng: Random, prior: Prior) -> Episode:
+        sample = sample_episode if rng.random() < self.usual else wide_episode
+        return sample(rng, prior)
 
 
 RECIPES = [PhrasesRecipe, WideRecipe]
