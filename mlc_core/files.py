@@ -1,17 +1,20 @@
 """Reading text as people save it, and writing files whole or not at all."""
 
+import hashlib
 import json
 import os
 import uuid
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from mlc_core.errors import InputError
+
+PACKAGE = Path(__file__).parent
 
 
 def read_lines(path: Path) -> Iterator[str]:
@@ -33,12 +36,22 @@ def cache_folder() -> Path:
     return Path(os.environ.get("MLC_CACHE") or user_cache_path("mlc_core"))
 
 
-def check_archive(path: Path) -> None:
-    """torch's files are zip archives, whose checksums torch itself does not look at."""
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if member := archive.testzip():
-                raise InputError(f"{path}: damaged: the checksum of {member} is wrong")
+def source_digest(*folders: str) -> str:
+    """Of the code in these folders of the package. It tells apart the commits of one version."""
+    found = sorted(p for name in folders for p in (PACKAGE / name).rglob("*"))
+    code = (path.read_bytes() for path in found if path.suffix in (".py", ".cpp", ".h"))
+    return hashlib.sha256(b"".join(code)).hexdigest()[:12]
+
+
+@contextmanager
+def working_in(folder: Path) -> Iterator[None]:
+    """Keeps other processes out of the folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / ".lock", blocking=False):
+            yield
+    except Timeout as error:
+        raise InputError(f"{folder}: another process is working there") from error
 
 
 @contextmanager

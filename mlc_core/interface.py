@@ -69,7 +69,7 @@ class Prompted(Protocol):
 
 def prior_of(learner: object) -> Prior | None:
     """What a network was trained on, if its checkpoint says."""
-    stored = learner.record.get("prior") if isinstance(learner, Trained) else None
+    stored = record_of(learner).get("prior")
     if isinstance(stored, dict):
         return TypeAdapter(Prior).validate_python(stored)
     return PRIORS.get(str(stored))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from mlc_core.errors import InputError
+
 Stored = dict[str, Any]
 # The size of a run's network where it recorded none.
 SIZES = {
@@ -10,6 +12,13 @@ SIZES = {
     "further": {},  # it keeps that of the round before
 }
 MLC_SIZE = {"width": 128, "heads": 8, "layers": 3}
+
+
+def readable(stored: Stored, newest: int, place: object) -> Stored:
+    """The same, unless a later release wrote it."""
+    if stored["version"] > newest:
+        raise InputError(f"{place}: format {stored['version']} needs a newer mlc_core")
+    return stored
 
 
 def current_header(header: Stored) -> Stored:

@@ -46,12 +46,9 @@ class Chapter:
 
     def able(self, names: list[str]) -> list[str]:
         """Those that can take the language."""
-        cause = too_many(self.language.grammar.words, self.language.grammar.colours)
-        unable = [
-            n
-            for n in names
-            if cause and is_ours(n) and isinstance(load_learner(n), FixedVocabulary)
-        ]
+        cause = too_many(self.language.grammar)
+        ours = filter(is_ours, names) if cause else ()
+        unable = [name for name in ours if isinstance(load_learner(name), FixedVocabulary)]
         if unable:
             say(f"{', '.join(map(literal, unable))} can't take this language: {cause}.")
         return [name for name in names if name not in unable]

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from inspect import cleandoc, getsource
+from textwrap import dedent
 
 import pandas as pd
 from IPython.display import HTML, Markdown, display
@@ -43,7 +44,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def source(*functions: Callable[..., object]) -> None:
     """The library's code that a claim rests on."""
-    display(Markdown("```python\n" + "\n\n".join(map(getsource, functions)) + "```"))
+    display(Markdown("```python\n" + "\n\n".join(dedent(getsource(f)) for f in functions) + "```"))
 
 
 def intervals(scores: pd.DataFrame | Mapping[str, pd.Series], unit: str = "%") -> pd.Series:

@@ -7,20 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from mlc_core.errors import InputError
-from mlc_core.files import write_text
+from mlc_core.files import read_text, write_text
+from mlc_core.old_formats import readable
 
 FORMAT_VERSION = 4
 RESULTS = Path(__file__).parent / "results"
 
 
 def read(path: Path) -> dict[str, Any]:
-    if not path.exists():
-        return {}
-    stored = json.loads(path.read_text(encoding="utf-8"))
-    if stored["version"] > FORMAT_VERSION:
-        raise InputError(f"{path}: format {stored['version']} needs a newer mlc_core")
-    return stored
+    return readable(json.loads(read_text(path)), FORMAT_VERSION, path) if path.exists() else {}
 
 
 def of_book(name: str) -> dict[str, Any]:

@@ -61,8 +61,7 @@ def _advice(learner: Learner, episode: Episode, shown: Episode) -> str | None:
         return outside_family(episode.grammar)
     if not isinstance(learner, FixedVocabulary) or not (lacking := learner.lacks(shown)):
         return None
-    labels = stock_labels(episode)
-    if cause := too_many(labels.words, labels.colours):
+    if cause := too_many(stock_labels(episode)):
         return f"the network can't take this file: {cause}. Try --learner phrases, which takes any"
     return f"{lacking}. --rename does the renaming, and translates the answers back"
 

@@ -3,12 +3,13 @@
 That is written in schema names: 1, 2, 3 and DAX are each both a word and its colour.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from mlc_core.errors import InputError, counted
 from mlc_core.language.episodes import Episode, Example
-from mlc_core.language.grammar import Grammar, Rule
+from mlc_core.language.grammar import Grammar, Rule, Symbols
 
 CONTENT = ("1", "2", "3", "DAX")
 FUNCTIONS = ("thrice", "surround", "after")
@@ -68,6 +69,13 @@ class Language:
         """The word whose labels Levels 1 and 2 go through, beside the held-out one's."""
         others = [word for word in self.grammar.words if word != self.held_out]
         return self.repeater or min(others, key=lambda word: word in self.grammar.lexicon)
+
+    def neighbours(self, words: Symbols) -> Iterator[Symbols]:
+        """The string with one studied content word in the place of another, in every way."""
+        content = [word for word in self.grammar.lexicon if word in " ".join(self.study).split()]
+        for at, other in product(range(len(words)), content):
+            if words[at] in content and words[at] != other:
+                yield (*words[:at], other, *words[at + 1 :])
 
     def repeating(self, n: int) -> "Language":
         """The same, but that the repeater gives its argument n times."""

@@ -7,7 +7,7 @@ from random import Random
 
 from mlc_core.language.episodes import Episode
 from mlc_core.language.gold import Language
-from mlc_core.language.grammar import COLOURS, WORDS, Symbols
+from mlc_core.language.grammar import COLOURS, WORDS, Grammar, Symbols
 
 _MORE_COLOURS = ("ORANGE", "BROWN", "GREY", "BLACK", "WHITE", "CYAN", "TEAL", "OLIVE", "BEIGE")
 _SYLLABLES = ("zo", "vu", "mib", "kel", "glo", "pra", "snu", "twi", "dof", "yem")
@@ -40,7 +40,8 @@ def stock_labels(episode: Episode) -> Labels:
     )
 
 
-def too_many(words: Collection[str], colours: Collection[str]) -> str | None:
+def too_many(language: Grammar | Labels) -> str | None:
+    words, colours = language.words, language.colours
     if len(words) <= len(WORDS) and len(colours) <= len(COLOURS):
         return None
     return f"it has {len(words)} words and {len(colours)} colours, and MLC has nine and six"

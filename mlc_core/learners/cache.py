@@ -13,14 +13,13 @@ from typing import Any
 
 from diskcache import Cache, Timeout
 
-from mlc_core.files import cache_folder
+from mlc_core.files import cache_folder, source_digest
 from mlc_core.interface import Learner, Output, record_of
 from mlc_core.language.episodes import Task
 from mlc_core.learners.registry import CONTROLS, is_ours, load_learner, weights_path
 from mlc_core.learners.saved import fingerprint_of
 
-PACKAGE = Path(__file__).parent.parent
-ANSWERING = ("language", "learners", "networks")  # the code that an answer can depend on
+ANSWERING = ("language", "learners", "networks", "training")  # what an answer can depend on
 
 
 def load_cached(name: str, device: str = "cpu", **prompting: Any) -> Learner:
@@ -28,10 +27,8 @@ def load_cached(name: str, device: str = "cpu", **prompting: Any) -> Learner:
     learner = load_learner(name, device=device, **prompting)
     if device != "cpu" or not is_ours(name):
         return learner
-    found = (path for folder in ANSWERING for path in (PACKAGE / folder).rglob("*"))
-    code = sorted(path for path in found if path.suffix in (".py", ".cpp", ".h"))
     digest = hashlib.sha256(name.encode() if name in CONTROLS else weights_path(name).read_bytes())
-    digest.update(b"".join(map(Path.read_bytes, code)) + metadata.version("torch").encode())
+    digest.update((source_digest(*ANSWERING) + metadata.version("torch")).encode())
     return Cached(learner, digest.hexdigest(), cache_folder() / "answers")
 
 

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from mlc_core.errors import InputError
+from mlc_core.files import working_in
 from mlc_core.interface import Learner, Prompted
 from mlc_core.learners.saved import set_aside
 from mlc_core.replies.answers import ask
@@ -29,26 +29,22 @@ def answer_and_save(
     learner: Learner, name: str, suite: Suite, out: Path, resume: bool, restart: bool
 ) -> tuple[Answers, list[str]]:
     """The answers, and how they were asked for, over all the sittings that it took."""
-    out.mkdir(parents=True, exist_ok=True)
     run, journal = run_record(name, learner, suite), out / "answers.jsonl"
-    try:
-        with FileLock(out / ".lock", blocking=False):
-            if restart:
-                set_aside(out / file for file in RESULTS)
-            elif cause := obstacle(out, run, resume):
-                raise InputError(f"{out}: {cause}")
-            answers = _saved_answers(journal, suite)
-            asked = stored_record(out / "run.json")["asked"] if answers else []
-            write_record(out / "run.json", run | {"asked": asked})
-            with journal.open("a", encoding="utf-8") as file:
-                for batch in _batches(learner, suite, answers):
-                    file.write("".join(answer_line(*item) for item in batch.items()))
-                    file.flush()
-                    answers |= batch
-                    if new := [way for way in how_asked(learner) if way not in asked]:
-                        write_record(out / "run.json", run | {"asked": (asked := asked + new)})
-    except Timeout as error:
-        raise InputError(f"{out}: another process is writing a report there") from error
+    with working_in(out):
+        if restart:
+            set_aside(out / file for file in RESULTS)
+        elif cause := obstacle(out, run, resume):
+            raise InputError(f"{out}: {cause}")
+        answers = _saved_answers(journal, suite)
+        asked = stored_record(out / "run.json")["asked"] if answers else []
+        write_record(out / "run.json", run | {"asked": asked})
+        with journal.open("a", encoding="utf-8") as file:
+            for batch in _batches(learner, suite, answers):
+                file.write("".join(answer_line(*item) for item in batch.items()))
+                file.flush()
+                answers |= batch
+                if new := [way for way in how_asked(learner) if way not in asked]:
+                    write_record(out / "run.json", run | {"asked": (asked := asked + new)})
     return answers, asked
 
 

@@ -107,7 +107,7 @@ def _together(said: dict[str, list[str]]) -> list[str]:
 def _about_language(suite: Suite) -> Iterator[str]:
     """What a language of the user's own does to every learner's scores."""
     language = suite.probed
-    if cause := too_many(language.grammar.words, language.grammar.colours):
+    if cause := too_many(language.grammar):
         yield f"An MLC network can't take this language: {cause}."
     if cause := outside_family(language.grammar):
         yield f"`symbolic` is no ceiling, nor can it tell which answers are left open: {cause}."

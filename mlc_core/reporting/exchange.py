@@ -58,9 +58,7 @@ def read_suite(path: Path, language: Path | None = None) -> Suite:
 
 
 def _named_suite(named: dict[str, Any], key: Path) -> Suite:
-    named = {name.lower(): value for name, value in named.items()}
-    if named["version"] > FORMAT_VERSION:
-        raise InputError(f"format {named['version']} needs a newer mlc_core")
+    named = old_formats.readable({k.lower(): v for k, v in named.items()}, FORMAT_VERSION, "suite")
     if "key" not in named:
         return Suite(**old_formats.suite(named))
     suite = Suite.of(named["seed"], named["size"], key if key.exists() else None)

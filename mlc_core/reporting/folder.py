@@ -31,11 +31,7 @@ def stored_record(path: Path) -> dict[str, Any]:
         record = old_formats.report_record(json.loads(read_text(path)))
     except (ValueError, TypeError, KeyError):
         return {}
-    if "suite" not in record:
-        return {}
-    if record["version"] > FORMAT_VERSION:
-        raise InputError(f"{path}: format {record['version']} needs a newer mlc_core")
-    return record
+    return old_formats.readable(record, FORMAT_VERSION, path) if "suite" in record else {}
 
 
 def write_record(path: Path, record: dict[str, Any]) -> None:

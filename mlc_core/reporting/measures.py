@@ -56,7 +56,7 @@ def measures(trials: pd.DataFrame, prior: Prior, language: Language) -> pd.DataF
         rows |= {("Far test", k): parts["far"][parts["far"]["test"] == k] for k in far.TESTS}
     scores = pd.DataFrame({name: _measure(*name, chosen) for name, chosen in rows.items()}).T
     refused = parts.get("strings", parts["gold"])["status"] == "unknown-symbol"
-    if refused.any() and too_many(language.grammar.words, language.grammar.colours):
+    if refused.any() and too_many(language.grammar):
         scores.loc[in_language] = float("nan")
         scores.attrs["blank"] = "can't take it"
     return scores

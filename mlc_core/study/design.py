@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 from random import Random
 
 import pandas as pd
@@ -62,7 +61,7 @@ def find_design(language: Language = GOLD, seed: int = 0) -> Design:
         # Of the strings that always pass, the longest are most like those that fail.
         return shares[sorted(shares.index, key=lambda s: (shares[s], len(s.split())))]
 
-    if why := too_many(language.grammar.words, language.grammar.colours):
+    if why := too_many(language.grammar):
         raise InputError(f"a study needs a language that MLC can take too: {why}")
     pool = [s for s in level_strings(language, seed) if not longer_than_training(s, language)]
     singles = ranked([string for string in pool if string not in language.study])
@@ -78,12 +77,11 @@ def find_design(language: Language = GOLD, seed: int = 0) -> Design:
 
 
 def _twins(string: str, language: Language) -> Iterator[str]:
-    """With another content word in one place, and as many discs."""
-    words, studied = string.split(), " ".join(language.study).split()
-    content = [word for word in language.grammar.lexicon if word in studied]
-    size = len(language.grammar.interpret(tuple(words)))
-    for at, other in product(range(len(words)), content):
-        twin = (*words[:at], other, *words[at + 1 :])
-        is_new = " ".join(twin) not in (string, *language.study)
-        if words[at] in content and is_new and len(language.grammar.meaning(twin) or ()) == size:
+    """Its unstudied neighbours that have as many discs."""
+    size = len(language.grammar.interpret(words := tuple(string.split())))
+    for twin in language.neighbours(words):
+        if (
+            " ".join(twin) not in language.study
+            and len(language.grammar.meaning(twin) or ()) == size
+        ):
             yield " ".join(twin)

@@ -14,6 +14,7 @@ from typing import Any
 from mlc_core.errors import InputError
 from mlc_core.files import read_text, write_new
 from mlc_core.language.gold import Language
+from mlc_core.old_formats import readable
 from mlc_core.reporting.suite import Suite
 from mlc_core.study.design import Design, find_design
 from mlc_core.study.discs import STATIC, disc_files
@@ -42,9 +43,7 @@ def read_study(folder: Path, key: Path | None = None) -> tuple[Design, str, int]
     path, key = folder / "study.json", key or key_of(folder)
     text = read_text(path)
     try:
-        study = json.loads(text)
-        if study["version"] > FORMAT_VERSION:
-            raise InputError(f"{path}: format {study['version']} needs a newer mlc_core")
+        study = readable(json.loads(text), FORMAT_VERSION, path)
         fixed = study["fixed"]
         suite = Suite.of(fixed["seed"], "full", key if fixed["key"] and key.exists() else None)
         if suite.language_code != fixed["key"]:

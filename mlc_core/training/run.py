@@ -1,6 +1,5 @@
 """A training run in a folder: progress, the learning curve, resuming, and the final weights."""
 
-import hashlib
 import io
 import json
 import math
@@ -13,24 +12,22 @@ from statistics import fmean
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from mlc_core.errors import InputError, at
 from mlc_core.evaluation import trials
-from mlc_core.files import check_archive, replacing, write_text
+from mlc_core.files import replacing, source_digest, working_in, write_text
 from mlc_core.language.prior import Prior, as_prior, validation_episodes
-from mlc_core.old_formats import current_state, prior_to_resume
+from mlc_core.old_formats import current_state, prior_to_resume, readable
 from mlc_core.training import hardware
 from mlc_core.training.recipes import Recipe
-from mlc_core.training.weights import Network, read_weights, save_weights
+from mlc_core.training.weights import Network, read_pickled, read_weights, save_weights
 
 FORMAT_VERSION = 2
 SECONDS_BETWEEN_SAVES = 30
 CURVE_SEED = 1  # the book reports on other validation episodes than those watched in training
 CURVE_COLUMNS = ("step", "episodes", "seconds", "loss", "validation")
 WEIGHTS, STATE = "weights.safetensors", "state.pt"
-SOURCES = ".py", ".cpp", ".h"
 Record = dict[str, Any]
 
 
@@ -62,14 +59,11 @@ class Run:
         """Starts, resumes or skips the run, and returns the path of its weights."""
         hardware.check_device(self.device)
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / ".lock", blocking=False):
+            with working_in(self.folder):
                 stored = self.check()
                 if not (self.folder / WEIGHTS).exists():
                     self._finish(stored)
                     (self.folder / STATE).unlink(missing_ok=True)
-        except Timeout as error:
-            raise InputError(f"{self.folder}: another process is training there") from error
         except OSError as error:
             advice = "Mend that and repeat the command: the run goes on from its last save"
             raise InputError(f"{self.folder}: {error.strerror or error}. {advice}") from error
@@ -156,14 +150,9 @@ def _stored(folder: Path) -> Record:
     if not (path := folder / STATE).exists():
         return {}
     try:
-        check_archive(path)
-        run = torch.load(path, map_location="cpu", weights_only=True)
-        version = run["version"]
-    except Exception as error:  # torch has a different exception for each place of damage
-        raise InputError(f"{path}: damaged: move it away to start the run again") from error
-    if version > FORMAT_VERSION:
-        raise InputError(f"{path}: format {version} needs a newer mlc_core")
-    return current_state(run)
+        return current_state(readable(read_pickled(path), FORMAT_VERSION, path))
+    except (InputError, LookupError, TypeError) as error:
+        raise InputError(f"{error}. To start the run again, move {path.name} away") from error
 
 
 def _save_state(path: Path, run: Record) -> None:
@@ -178,10 +167,5 @@ def _write_curve(path: Path, curve: list[list[float]]) -> None:
 
 
 def _code() -> dict[str, str]:
-    """The digest of the source tells apart the commits that share a version number."""
-    files = sorted(p for p in Path(__file__).parents[1].rglob("*") if p.suffix in SOURCES)
-    return {
-        "mlc_core": next((found.version for found in metadata.distributions(name="mlc-core")), ""),
-        "source": hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12],
-        "torch": str(torch.__version__),
-    }
+    version = next((found.version for found in metadata.distributions(name="mlc-core")), "")
+    return {"mlc_core": version, "source": source_digest("."), "torch": str(torch.__version__)}

@@ -2,7 +2,11 @@
 
 import hashlib
 import json
+import pickle
+import warnings
+import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -17,7 +21,7 @@ from mlc_core.errors import InputError
 from mlc_core.files import replacing
 from mlc_core.interface import Output
 from mlc_core.language.episodes import Task
-from mlc_core.old_formats import current_header
+from mlc_core.old_formats import current_header, readable
 
 FORMAT_VERSION = 4
 LIMIT = 40  # symbols in an answer, its end included: five times the longest training output
@@ -61,9 +65,7 @@ def read_weights(path: Path) -> tuple[Header, dict[str, Tensor]]:
     try:
         with safe_open(path, "pt") as file:
             metadata, tensors = file.metadata(), file.get_tensors()
-        stored = json.loads(metadata["mlc_core"])
-        if stored["version"] > FORMAT_VERSION:
-            raise InputError(f"{path}: format {stored['version']} needs a newer mlc_core")
+        stored = readable(json.loads(metadata["mlc_core"]), FORMAT_VERSION, path)
         header = Header(**current_header(stored))
     except SafetensorError as error:
         raise InputError(f"{path}: cut short, or not a file of weights ({error})") from error
@@ -72,6 +74,22 @@ def read_weights(path: Path) -> tuple[Header, dict[str, Tensor]]:
     if header.sha256 not in (None, _checksum(stored.get("config"), tensors)):
         raise InputError(f"{path}: damaged: its checksum is wrong. Copy or download it again")
     return header, tensors
+
+
+def read_pickled(path: Path) -> Any:
+    """A file of torch's own. Only tensors and plain data can be unpickled."""
+    try:
+        with zipfile.ZipFile(path) if zipfile.is_zipfile(path) else nullcontext() as archive:
+            damaged = archive and archive.testzip()  # torch doesn't look at the checksums
+        with warnings.catch_warnings(action="ignore"):  # about pickle protocols
+            stored = damaged or torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise InputError(f"{path}: damaged, or holds objects that could run code") from error
+    except Exception as error:  # torch has a different exception for each place of damage
+        raise InputError(f"{path}: cut short, damaged, or not a checkpoint") from error
+    if damaged:
+        raise InputError(f"{path}: damaged: the checksum of {damaged} is wrong")
+    return stored
 
 
 def load_tensors(model: torch.nn.Module, tensors: Mapping[str, Tensor]) -> None:

@@ -7,7 +7,6 @@ import pytest
 
 from mlc_core import evaluate, load_learner, report
 from mlc_core.language.prior import validation_episodes
-from mlc_core.learners import cache
 from mlc_core.learners.cache import load_cached
 from mlc_core.learners.controls import Lookup
 from mlc_core.learners.registry import weights_path
@@ -50,7 +49,7 @@ def test_other_weights_at_the_same_path_or_other_code_are_asked_again(tmp_path, 
     assert asked == [3, 3]
     (tmp_path / "networks").mkdir()
     (tmp_path / "networks/edited.py").write_text("pass")
-    monkeypatch.setattr(cache, "PACKAGE", tmp_path)
+    monkeypatch.setattr("mlc_core.files.PACKAGE", tmp_path)
     load_cached("mlc").predict(TASKS)
     assert asked == [3, 3, 3]
 

@@ -1,4 +1,4 @@
-// The transformer of mlc_core.models, decoding greedily. A matrix is an array of rows.
+// The transformer of mlc_core.networks.mlc, decoding greedily. A matrix is an array of rows.
 class Network {
   static HEADS = 8;
   static LIMIT = 40; // symbols decoded, EOS included

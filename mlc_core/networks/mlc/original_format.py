@@ -1,9 +1,7 @@
 """Checkpoints in Lake and Baroni's format, read and written."""
 
 import argparse
-import pickle
 import sys
-import warnings
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -12,11 +10,11 @@ from unittest import mock
 import torch
 
 from mlc_core.errors import InputError
-from mlc_core.files import check_archive, replacing
+from mlc_core.files import replacing
 from mlc_core.language.grammar import Symbols
 from mlc_core.networks.mlc.tokens import SPECIAL
 from mlc_core.networks.mlc.transformer import Config, Transformer, sinusoids
-from mlc_core.training.weights import Header
+from mlc_core.training.weights import Header, read_pickled
 
 _POSITIONS = "positional_encoding.pos_embedding"
 _SETTINGS = {  # their names, and ours
@@ -35,18 +33,9 @@ class Lang:
 
 
 def read_original(path: Path) -> tuple[Header, dict[str, torch.Tensor]]:
-    """Reads both layouts. Only tensors, plain data and two inert classes can be unpickled."""
-    try:
-        check_archive(path)
-        quietly = warnings.catch_warnings(action="ignore")  # about pickle protocols
-        with torch.serialization.safe_globals([Lang, argparse.Namespace]), quietly:
-            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-    except InputError:
-        raise
-    except pickle.UnpicklingError as error:
-        raise InputError(f"{path}: damaged, or holds objects that could run code") from error
-    except Exception as error:  # torch has a different exception for each place of damage
-        raise InputError(f"{path}: cut short, or not a checkpoint") from error
+    """Reads both layouts, in which are two classes that do nothing."""
+    with torch.serialization.safe_globals([Lang, argparse.Namespace]):
+        checkpoint = read_pickled(path)
     try:
         tensors = dict(checkpoint["nets_state_dict"].get("net", checkpoint["nets_state_dict"]))
         tensors.pop(_POSITIONS, None)

@@ -1,1 +1,1 @@
-"""Packed training, which only saves time: the plain step is in `training/original.py`."""
+"""Packed training, which only saves time: the plain step is in `original_recipe.py`."""
