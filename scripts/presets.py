@@ -61,10 +61,8 @@ def presets(learner: Learner) -> list[dict[str, Any]]:
 
 
 def _one_word_apart(start: Setting) -> Iterator[Pair]:
-    words = start.query.split()
-    for at, name in product(range(len(words)), CONTENT):
-        if words[at] in CONTENT and words[at] != name:
-            yield start, replace(start, query=" ".join([*words[:at], name, *words[at + 1 :]]))
+    for words in GOLD.neighbours(tuple(start.query.split())):
+        yield start, replace(start, query=" ".join(words))
 
 
 def _one_colour_apart(start: Setting) -> Iterator[Pair]:
