@@ -170,7 +170,8 @@ def test_a_quick_rerun_on_ones_own_language_leaves_its_trials_and_figures(name, 
 def test_a_chapter_runs_with_a_control_as_its_learner(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(plt, "show", plt.close)
-    tiny = {"learner": "lookup", "quick": True, "beside": "", "voters": 1}
+    tiny = {"learner": "lookup", "quick": True, "beside": "", "voters": 1, "commands": 5}
+    tiny |= {"phrases": "phrases", "wide": "phrases-wide"}
     tiny["networks"] = "mlc-no-four" if path.stem == "level-3" else "lookup"
     namespace = {"__name__": "__main__"}
     refusal = pytest.raises(InputError, match="looks inside MLC networks")

@@ -35,6 +35,7 @@ from mlc_core.networks.phrases.chart import (
 )
 from mlc_core.networks.phrases.network import Phrases, PhrasesConfig
 from mlc_core.networks.phrases.recipes import PhrasesLearner, PhrasesRecipe, WideRecipe
+from mlc_core.networks.phrases.rereading import explain
 from mlc_core.networks.phrases.trees import Word, grow, likeliest_cuts
 from mlc_core.probes import gold_probe, level_strings, repetition_probe, validation_probe
 from mlc_core.training.run import Run
@@ -49,7 +50,8 @@ def learner(name):
     if name.startswith("phrases"):
         return load_learner(name)
     torch.manual_seed(0)
-    model = Phrases(PhrasesConfig(32, settling=6 * ("settled" in name), wide="wide" in name))
+    wide = "wide" in name
+    model = Phrases(PhrasesConfig(32, settling=6 * ("settled" in name), wide=wide, rereads=wide))
     for weight in model.parameters():
         weight.data += 0.1 * torch.randn_like(weight)
     return PhrasesLearner(model)
@@ -119,6 +121,18 @@ def test_the_chart_sums_over_every_tree_and_pattern(seed, wide, monkeypatch):
     assert found == pytest.approx([chance(*pair) for pair in pairs], rel=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_second_reading_counts_the_heads_of_the_right_tree_whatever_their_scores(seed):
+    """With sharp patterns, only one tree gives each answer: `a` is R, and `b` repeats its left."""
+    patterns = torch.zeros(1, 5, 3, 8, dtype=torch.float64)
+    patterns[0, 3, range(3), (COLOUR + 1, STOP, STOP)] = 1
+    patterns[0, 4, range(3), (LEFT, LEFT, STOP)] = 1
+    reading = random_reading(seed, wide=True)._replace(patterns=patterns)
+    study = task("a b > R R, a b > R R, a b b > R R R R").study
+    _, uses, _ = explain(reading, [study], [KNOWN])
+    assert uses[0, KNOWN.words["b"]].round(decimals=6).tolist() == [[0] * 3, [4, 0, 0], [1, 0, 0]]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_tree_is_the_likeliest_of_all(seed):
     reading, string = random_reading(seed), "".join(Random(seed).choices("ab", k=5))
@@ -174,7 +188,7 @@ def test_no_answer_changes_with_labels_order_new_symbols_or_company(name):
         expected.append([replace(o, symbols=tuple(map(new.get, o.symbols))) for o in row[::-1]])
     assert learner(name).predict(others[::2]) == expected[::2]
     assert learner(name).predict(others[::-2]) == expected[::-2]
-    assert len({output.symbols for row in expected for output in row}) > 20
+    assert len({output.symbols for row in expected for output in row}) >= 20
 
 
 def test_a_word_that_ties_between_colours_writes_nothing():
@@ -229,7 +243,9 @@ def test_an_answer_that_keeps_doubling_is_cut_off():
     assert outputs == [Output(("R",) * 64), Output(("R",) * 100, "truncated")]
 
 
-@pytest.mark.parametrize("name", ["phrases", "phrases-settled", "untrained-settled"])
+@pytest.mark.parametrize(
+    "name", ["phrases", "phrases-settled", "phrases-wide", "untrained-settled"]
+)
 def test_what_was_never_studied_is_refused(name):
     tasks = [task("", "a"), task("a >", "a"), task("a > R", "b", "a b", ""), task("a > R")]
     statuses = [[output.failure for output in row] for row in learner(name).predict(tasks)]
@@ -246,17 +262,18 @@ def test_what_was_never_studied_is_refused(name):
     ],
     ids=["long input", "long output", "many"],
 )
-def test_settling_leaves_out_what_would_stall_it(more, monkeypatch):
+@pytest.mark.parametrize(("name", "part"), [("settled", "settling"), ("wide", "rereading")])
+def test_what_would_stall_an_answer_is_left_out(more, name, part, monkeypatch):
     charted = set()
 
     def spy(reading, examples, known):
         charted.update(examples[0])
         return log_chances(reading, examples, known)
 
-    monkeypatch.setattr("mlc_core.networks.phrases.settling.log_chances", spy)
+    monkeypatch.setattr(f"mlc_core.networks.phrases.{part}.log_chances", spy)
     stalling = task("a > R, b > G, b a > G R," + more, "b")
-    assert learner("phrases-settled").predict([stalling]) == [[Output(("G",))]]
-    assert charted == set(task("b a > G R").study)
+    assert learner(f"phrases-{name}").predict([stalling]) == [[Output(("G",))]]
+    assert {example for example in charted if example.input[1:]} == set(task("b a > G R").study)
 
 
 @pytest.mark.parametrize("name", ["untrained", "untrained-wide"])

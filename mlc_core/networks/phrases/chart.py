@@ -12,6 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from mlc_core.language.episodes import Example
 from mlc_core.networks.mlc.tokens import pad
 from mlc_core.networks.own_symbols import Examples, Vocabulary
 
@@ -27,6 +28,7 @@ class Reading(NamedTuple):
     patterns: Tensor  # episodes, symbols, slots, choices: their chances
     gaps: Tensor  # left side, right side: the score of a cut between two words
     again: Tensor  # added to a head's score if the same word comes later in the phrase
+    tally: Tensor | None = None  # zeros like `heads`, whose gradient counts the uses of each
 
     @property
     def is_wide(self) -> bool:
@@ -58,9 +60,11 @@ def cut_scores(reading: Reading, episode: Tensor, phrases: Tensor) -> Tensor:
     at = torch.arange(phrases.shape[1], device=phrases.device)
     before, after = at.clamp(max=2), at.flip(0).clamp(max=2)
     comes_again = (phrases[:, :, None] == phrases[:, None]).triu(1).any(2)
-    heads = reading.heads[episode[:, None], phrases, before, after] + reading.again * comes_again
+    own = episode[:, None], phrases, before, after
+    heads = reading.heads[own] + reading.again * comes_again
     gaps = reading.gaps[before[1:], after[:-1]].expand(len(phrases), -1)
-    return torch.cat([heads, gaps], 1).log_softmax(1)
+    scores = torch.cat([heads, gaps], 1).log_softmax(1)
+    return scores if reading.tally is None else scores + F.pad(reading.tally[own], (0, len(at) - 1))
 
 
 def log_chances(reading: Reading, examples: Examples, known: Sequence[Vocabulary]) -> Tensor:
@@ -101,6 +105,13 @@ def log_chances(reading: Reading, examples: Examples, known: Sequence[Vocabulary
         chart = torch.cat([chart, new])
     whole = place[range(len(rows)), 0, lengths]
     return (chart[whole, 0, ends] + torch.finfo(chart.dtype).tiny ** 0.5).log()
+
+
+def affordable(examples: Sequence[Example], effort: int) -> list[Example]:
+    """The shortest, for `log_chances`. Of those that cost the same, it takes all or none."""
+    costs = [len(e.input) ** 2 * (1 + max(len(e.input), len(e.output))) ** 3 for e in examples]
+    fits = {cost for cost in set(costs) if sum(c for c in costs if c <= cost) <= effort}
+    return [example for example, cost in zip(examples, costs, strict=True) if cost in fits]
 
 
 def _padded(rows: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Tensor]:

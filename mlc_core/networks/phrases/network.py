@@ -16,6 +16,7 @@ from mlc_core.networks.own_symbols import Answers, Examples, Vocabulary
 from mlc_core.networks.phrases.answers import Parse, parse_tasks
 from mlc_core.networks.phrases.chart import STOP, Reading, copies, log_chances
 from mlc_core.networks.phrases.patterns import Patterns
+from mlc_core.networks.phrases.rereading import Rereader
 from mlc_core.networks.phrases.settling import settle
 
 
@@ -25,6 +26,7 @@ class PhrasesConfig:
     passes: int = 4  # of the one reader
     settling: int = 0  # the most steps of it, before an answer
     wide: bool = False  # see `chart`
+    rereads: bool = False  # see `rereading`
 
 
 class Phrases(nn.Module):
@@ -39,6 +41,7 @@ class Phrases(nn.Module):
         self.of_copies = nn.Linear(2, width)
         self.heads = nn.Sequential(linear(width, width), nn.GELU(), nn.Linear(width, 3 * 3))
         self.gaps, self.again = nn.Parameter(torch.zeros(3, 3)), nn.Parameter(torch.zeros(()))
+        self.rereader = Rereader(width) if config.rereads else None
 
     def embed(self, study: Sheet) -> Tensor:
         """A token starts with no name: only as a word, mark or disc, and as first or last."""
@@ -64,9 +67,14 @@ class Phrases(nn.Module):
     def loss(self, episodes: Sequence[Episode]) -> Tensor:
         """Minus the log chance of the right answers, to the queries and the study examples."""
         known = [Vocabulary.of(episode.task) for episode in episodes]
-        asked = [known[n].answerable((*e.queries, *e.study)) for n, e in enumerate(episodes)]
-        study = Sheet.of([episode.study for episode in episodes], known, True, self.gaps.device)
-        return -log_chances(self.read(study), asked, known).mean()
+        study = [episode.study for episode in episodes]
+        reading = self.read(Sheet.of(study, known, True, self.gaps.device))
+        if not self.rereader:
+            asked = [known[n].answerable((*e.queries, *e.study)) for n, e in enumerate(episodes)]
+            return -log_chances(reading, asked, known).mean()
+        second, of_study = self.rereader(reading, study, known)
+        asked = [known[n].answerable(e.queries) for n, e in enumerate(episodes)]
+        return -torch.cat([of_study, log_chances(second, asked, known)]).mean()
 
     def predict(self, tasks: Sequence[Task]) -> Answers:
         parses = zip(self.parse(tasks), tasks, strict=True)
@@ -79,6 +87,8 @@ class Phrases(nn.Module):
 
         def read(study: Examples, known: Sequence[Vocabulary]) -> Reading:
             reading = exact.read(ExactSheet.of(study, known, True, exact.gaps.device))
+            if exact.rereader:
+                reading, _ = exact.rereader(reading, study, known)
             steps = self.config.settling
             return settle(reading, study, known, steps) if steps else reading
 

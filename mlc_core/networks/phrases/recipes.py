@@ -42,8 +42,9 @@ class WideRecipe(PhrasesRecipe, frozen=True):
     """The wide form, on the prior's languages and on others with new kinds of rule."""
 
     name = "phrases-wide"
-    steps: Count = 4_000
+    steps: Count = 6_000
     wide: Switch = True
+    rereads: Switch = True
     usual: Amount = 0.5  # the share of episodes that are the prior's own
 
     def episode(self, rng: Random, prior: Prior) -> Episode:

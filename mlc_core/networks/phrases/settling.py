@@ -6,7 +6,7 @@ import torch
 
 from mlc_core.language.episodes import Example
 from mlc_core.networks.own_symbols import Examples, Vocabulary
-from mlc_core.networks.phrases.chart import Reading, log_chances
+from mlc_core.networks.phrases.chart import Reading, affordable, log_chances
 from mlc_core.networks.phrases.trees import rounded
 
 STEP = 1.0  # the most that a score moves at a time
@@ -18,7 +18,9 @@ EFFORT = 1_000_000  # for the chart of one episode. The prior's examples take tw
 def settle(reading: Reading, study: Examples, known: Sequence[Vocabulary], steps: int) -> Reading:
     """Gradient steps on the scores of the heads and the patterns."""
     moved = ([e for e in some if len(e.input) > 1 or reading.is_wide] for some in study)
-    study = [_affordable(some) for some in moved]
+    study = [affordable(some, EFFORT) for some in moved]
+    if any(study):
+        study = _unexplained(study, log_chances(reading, study, known))
     heads = reading.heads.clone().requires_grad_()
     slots = (reading.patterns + DOUBT).log().requires_grad_()
     for _ in range(steps):
@@ -30,13 +32,10 @@ def settle(reading: Reading, study: Examples, known: Sequence[Vocabulary], steps
             gradients = torch.autograd.grad(chances.sum(), (heads, slots))
         for scores, gradient in zip((heads, slots), gradients, strict=True):
             scores += rounded(gradient).clamp(-STEP, STEP)
-        parts = chances.split([len(examples) for examples in study])
-        study = [some if p.sum() < EXPLAINED else [] for some, p in zip(study, parts, strict=True)]
+        study = _unexplained(study, chances)
     return reading._replace(heads=heads.detach(), patterns=slots.softmax(-1))
 
 
-def _affordable(examples: Sequence[Example]) -> list[Example]:
-    """The shortest examples. Of those that cost the same, it takes all or none."""
-    costs = [len(e.input) ** 2 * (1 + max(len(e.input), len(e.output))) ** 3 for e in examples]
-    fits = {cost for cost in set(costs) if sum(c for c in costs if c <= cost) <= EFFORT}
-    return [example for example, cost in zip(examples, costs, strict=True) if cost in fits]
+def _unexplained(study: Examples, chances: torch.Tensor) -> list[list[Example]]:
+    parts = zip(study, chances.split([len(some) for some in study]), strict=True)
+    return [list(some) if own.sum() < EXPLAINED else [] for some, own in parts]
