@@ -10,6 +10,7 @@ from pathlib import Path
 from threading import Thread
 
 import pytest
+from filelock import FileLock
 from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[2]
@@ -33,9 +34,14 @@ def browser():
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    out = tmp_path_factory.mktemp("site")
+    """Once for all of pytest's processes, whose folders lie side by side."""
+    own = tmp_path_factory.getbasetemp()
+    out = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "site"
     command = [Path(sys.executable).with_name("jupyter-book"), "build", ROOT, "--path-output", out]
-    subprocess.run([*command, "--warningiserror", "--keep-going", "--quiet"], check=True)
+    with FileLock(out.with_suffix(".lock")):
+        if not (out / "done").exists():
+            subprocess.run([*command, "--warningiserror", "--keep-going", "--quiet"], check=True)
+            (out / "done").touch()
     return out / "_build" / "html"
 
 
@@ -69,19 +75,31 @@ def faults():
     assert found == []
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all of a file's tests, since a new one takes longer to open than most take to run."""
+    return browser.new_page()
+
+
 @pytest.fixture
-def page(browser, site, faults):
+def page(tab, site, faults):
     """A phone's screen. Any console error, failed request or other host fails the test."""
-    context = browser.new_context(viewport={"width": 390, "height": 800})
 
     def refuse(route):
         faults.append(f"a request for {route.request.url}")
         route.abort()
 
-    context.route(lambda url: not url.startswith((site, "file:")), refuse)
-    page = context.new_page()
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("response", lambda response: response.status >= 400 and faults.append(response.url))
-    yield page
-    context.close()
+    listeners = {
+        "console": lambda message: message.type == "error" and faults.append(message.text),
+        "pageerror": lambda error: faults.append(str(error)),
+        "response": lambda response: response.status >= 400 and faults.append(response.url),
+    }
+    tab.set_viewport_size({"width": 390, "height": 800})
+    tab.route(lambda url: not url.startswith((site, "file:")), refuse)
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    tab.goto("about:blank")
+    tab.unroute_all()

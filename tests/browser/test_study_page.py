@@ -35,6 +35,13 @@ def site(folder, serve):
     return serve(folder)
 
 
+@pytest.fixture
+def tab(browser):
+    """A new one for each test, since the page keeps its answers in the browser."""
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
 def go_on(page, heading):
     expect(page.get_by_role("heading")).to_contain_text(heading)
     page.keyboard.press("Tab")
