@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from random import Random
 
@@ -21,14 +22,12 @@ QUERIES, TRIES = 5, 100
 def far_probe(episodes: int = 100, seed: int = 0) -> list[Case]:
     """`episodes` languages for each `test`. A smaller number gives the first of the same ones."""
     numbers = range(counted(episodes, "episodes"))
-    return [
-        Case(_episode(Random(f"far {test} {seed} {number}"), test), {"test": test})
-        for test in TESTS
-        for number in numbers
-    ]
+    return [Case(_episode(test, seed, n), {"test": test}) for test in TESTS for n in numbers]
 
 
-def _episode(rng: Random, test: str) -> Episode:
+@lru_cache(maxsize=2**11)  # they are slow to draw, and every card asks for them
+def _episode(test: str, seed: int, number: int) -> Episode:
+    rng = Random(f"far {test} {seed} {number}")
     for _ in range(TRIES):
         episode = _long(rng, *LENGTHS[test]) if test in LENGTHS else _repeating(rng, REPEATS[test])
         if episode.queries and len(episode.study) == Prior.study_size:

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from mlc_core import InputError
-from mlc_core.far import TESTS, far_probe
+from mlc_core.far import TESTS, _episode, far_probe
 from mlc_core.language.grammar import COLOURS, WORDS
 
 CASES = far_probe(20, seed=1)
@@ -21,6 +21,7 @@ def test_each_column_has_its_own_languages():
 
 @pytest.mark.parametrize("test", TESTS)
 def test_fewer_episodes_are_the_first_ones(test):
+    _episode.cache_clear()
     assert column(test, far_probe(3, seed=1)) == column(test)[:3]
     assert column(test, far_probe(3, seed=2)) != column(test)[:3]
 

@@ -165,6 +165,16 @@ def test_a_quick_rerun_on_ones_own_language_leaves_its_trials_and_figures(name, 
     assert {found["verdict"] for found in findings} <= {"too little to say", "not tested"}
 
 
+def run_here(path, changed):
+    """Without a kernel. `changed` is given the chapter's parameters, and returns new values."""
+    namespace = {"__name__": "__main__"}
+    for cell in nbformat.read(path, 4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, namespace)
+        if "parameters" in cell.metadata.get("tags", []):
+            namespace |= changed(namespace)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_chapter_runs_with_a_control_as_its_learner(path, tmp_path, monkeypatch):
@@ -173,15 +183,14 @@ def test_a_chapter_runs_with_a_control_as_its_learner(path, tmp_path, monkeypatc
     tiny = {"learner": "lookup", "quick": True, "beside": "", "voters": 1, "commands": 5}
     tiny |= {"phrases": "phrases", "wide": "phrases-wide"}
     tiny["networks"] = "mlc-no-four" if path.stem == "level-3" else "lookup"
-    namespace = {"__name__": "__main__"}
+
+    def shrunk(parameters):
+        counts = {key: 1 for key in parameters if key.endswith(("draws", "size"))}
+        return counts | {key: value for key, value in tiny.items() if key in parameters}
+
     refusal = pytest.raises(InputError, match="looks inside MLC networks")
     with refusal if path.stem == "inside" else nullcontext():
-        for cell in nbformat.read(path, 4).cells:
-            if cell.cell_type == "code":
-                exec(cell.source, namespace)
-            if "parameters" in cell.metadata.get("tags", []):
-                namespace |= {key: 1 for key in namespace if key.endswith(("draws", "size"))}
-                namespace |= {key: value for key, value in tiny.items() if key in namespace}
+        run_here(path, shrunk)
         assert (tmp_path / f"reruns/results/lookup-seed0/{path.stem}.json").exists()
 
 
@@ -238,14 +247,13 @@ def test_a_misspelt_parameter_stops_papermill(tmp_path):
         papermill.execute_notebook(ROOT / "notebooks/index.ipynb", None, {"sead": 1}, cwd=tmp_path)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("networks", "fault"), [("mlc, lookup", "'lookup' records no prior"), ("mlc,mlc", "repeats")]
 )
-def test_figure_4_takes_one_network_for_each_prior(networks, fault, tmp_path):
-    notebook = ROOT / "notebooks/level-3.ipynb"
-    with pytest.raises(papermill.PapermillExecutionError, match=fault):
-        papermill.execute_notebook(notebook, None, {"networks": networks}, cwd=tmp_path)
+def test_figure_4_takes_one_network_for_each_prior(networks, fault, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=fault):
+        run_here(ROOT / "notebooks/level-3.ipynb", lambda _: {"networks": networks})
 
 
 def test_users_text_stays_text(monkeypatch):
