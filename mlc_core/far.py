@@ -25,7 +25,7 @@ def far_probe(episodes: int = 100, seed: int = 0) -> list[Case]:
     return [Case(_episode(test, seed, n), {"test": test}) for test in TESTS for n in numbers]
 
 
-@lru_cache(maxsize=2**11)  # they are slow to draw, and every card asks for them
+@lru_cache(maxsize=2**11, typed=True)  # they are slow to draw, and every card asks for them
 def _episode(test: str, seed: int, number: int) -> Episode:
     rng = Random(f"far {test} {seed} {number}")
     for _ in range(TRIES):

@@ -95,11 +95,11 @@ def page(tab, site, faults):
         "response": lambda response: response.status >= 400 and faults.append(response.url),
     }
     tab.set_viewport_size({"width": 390, "height": 800})
-    tab.route(lambda url: not url.startswith((site, "file:")), refuse)
+    tab.context.route(lambda url: not url.startswith((site, "file:")), refuse)
     for event, listener in listeners.items():
         tab.on(event, listener)
     yield tab
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     tab.goto("about:blank")
-    tab.unroute_all()
+    tab.context.unroute_all()
