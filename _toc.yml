@@ -37,6 +37,7 @@ parts:
       - file: book/your-learner
       - file: notebooks/report
       - file: notebooks/training
+      - file: book/networks
       - file: book/your-study
       - file: book/people-study
       - file: book/commands

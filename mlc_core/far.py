@@ -46,7 +46,7 @@ CANDIDATES = 60  # examples drawn, from which the study examples and queries are
 
 
 def far_probe(episodes: int = 100, seed: int = 0) -> list[Case]:
-    """Make the far test, which asks for longer queries and other repeats than training has.
+    """Make the far test, which asks long queries and new numbers of repeats in many languages.
 
     Parameters
     ----------

@@ -1,31 +1,33 @@
 """Estimates with 95% intervals, by the method of Learned-Miller and Thomas (2019).
 
-An episode is a test on a small language, and a trial is one answer to one query. An episode's
-trials tend to succeed or fail together, so they count as one *draw*. A score is a mean over
-independent draws. The interval aims to contain the true score, the mean over all possible draws,
-in 95% of experiments. That rate is its *coverage*. The interval is found in three steps.
+A score is an average over a sample of episodes, so another sample would give a slightly different
+score. The interval shows how far off ours might be. It aims to contain the true score, which is
+the average over all possible episodes, in 95% of experiments.
 
-1. Give the draws random weights, and compute the score again. Each weighting is called a
-   *resample*, and this is the Bayesian bootstrap.
-2. Add one imaginary draw, to stand for cases that the sample missed, and give it a random weight
-   too. For the lower bound, suppose that it scored as badly as possible, and for the upper bound
-   as well as possible.
-3. Do so 2,000 times. The lower bound is the 2.5th percentile of the pessimistic scores, and the
-   upper bound is the 97.5th percentile of the optimistic ones.
+The answers within one episode tend to be right or wrong together. So we count a whole episode as
+one observation, and call it a *draw*. The interval is found in three steps.
 
-Suppose that a learner gets 10 episodes out of 10 right. Step 1 alone always gives 100%, which
-claims a certainty that 10 episodes can't give. So we add an eleventh episode, and suppose that it
-is wrong. Its weight is usually small. But in 2.5% of the resamples, it gets over 31% of all the
-weight. Those score under 69%, so the interval is 69 to 100. With one query in each draw, as
-here, the method gives the standard exact interval for a proportion (Clopper and Pearson's).
+1. Imitate a new sample, by taking a weighted average of the draws in which each draw counts for a
+   random share. Such an imitation is called a *resample*. This step is the Bayesian bootstrap.
+2. Allow for cases that the sample missed, by adding one imaginary draw with a random share of its
+   own. Work out the average twice: a pessimistic one in which the imaginary draw scores as badly
+   as possible, and an optimistic one in which it scores as well as possible.
+3. Repeat those steps 2,000 times. The interval runs from the 2.5th percentile of the pessimistic
+   averages to the 97.5th percentile of the optimistic ones.
 
-In two cases an interval would tell you nothing: with under 10 draws, and if all the draws are the
-same problem to the learner. `interval_or_counts` then gives counts in its place.
+For example, suppose that a learner gets 10 episodes out of 10 right. With step 1 alone, every
+resample would score 100%, although 10 episodes can't make us that sure. Step 2 adds an eleventh
+episode, which is wrong in the pessimistic average. Its share is usually small, but in 2.5% of the
+resamples it is over 31%. Those resamples score under 69%, so the interval is 69 to 100. If each
+episode has one query, the method agrees with Clopper and Pearson's interval for a proportion.
 
-The method errs on the wide side, above all with few draws. We extend it to ratios, to differences,
-and to tests whose queries are a sample too (`across_strings`). Our tests simulate from 12 to 200
-episodes, and require 93% coverage, which leaves room for the simulation's own noise. The weights
-come from fixed seeds, so the same trials always give the same interval.
+The intervals tend to be a little too wide, above all with few draws. With under 10 draws they are
+too wide to be useful, and `interval_or_counts` gives counts in their place.
+
+We extend the method to ratios, to differences, and to experiments whose strings are a random
+sample (`across_strings`). We check it by simulating experiments of 12 to 200 episodes. At least
+93% of their intervals must contain the true score, which leaves room for the simulation's own
+noise. The random shares come from fixed seeds, so the same trials always give the same interval.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -116,7 +118,8 @@ def effect(
     Returns
     -------
     pandas.Series
-        `estimate`, `low` and `high`, and `draws`, the number of cells in the shortest column.
+        `estimate`, `low` and `high`, and `draws`, the number of rows. If cells are missing, `draws`
+        counts the filled cells of the column that has fewest.
 
     Examples
     --------
@@ -134,8 +137,8 @@ def effect(
 def bootstrap(table: pd.DataFrame, statistic: Statistic) -> pd.Series:
     """Use this in place of `effect` if the statistic has no least or greatest value.
 
-    An imaginary draw then has no worst case, so this is the plain Bayesian bootstrap. With few
-    draws, its interval can be too narrow.
+    There is then no worst score to give the imaginary draw, so we leave that draw out. With few
+    draws, the interval can then be too narrow.
 
     Parameters
     ----------
@@ -152,18 +155,19 @@ def bootstrap(table: pd.DataFrame, statistic: Statistic) -> pd.Series:
 
 
 def confirmed_gap(searched: pd.Series, fresh: pd.DataFrame) -> pd.Series:
-    """Take a search's best and worst conditions, and measure the gap between them on new data.
+    """Measure the gap between a best and a worst condition, on data that didn't pick them.
 
-    A search scores several conditions, such as six colours, and picks the best and the worst.
-    On the search's own draws, best minus worst could never be negative, so it would find a gap
-    even in pure noise.
+    Suppose that you score six colours, and take the best score minus the worst. That gap is
+    positive even if the scores are pure noise. So this function uses a first sample only to pick
+    the best and the worst condition. It measures the gap between them on a second sample.
 
     Parameters
     ----------
     searched : pandas.Series
-        Each condition's score in the search.
+        Each condition's score in the first sample.
     fresh : pandas.DataFrame
-        A row for each new draw and a column for each condition, with scores from 0 to 1.
+        The second sample: a row for each draw and a column for each condition, with scores from
+        0 to 1.
 
     Returns
     -------
@@ -175,13 +179,14 @@ def confirmed_gap(searched: pd.Series, fresh: pd.DataFrame) -> pd.Series:
 
 
 def across_strings(table: pd.DataFrame) -> pd.Series:
-    """Estimate accuracy, with an interval that covers other labels and other strings.
+    """Estimate accuracy, with an interval that allows for other labels and other strings.
 
-    Each string is a query, and is asked under several label assignments, which say what the
-    language's words and colours are called. Both are samples from many that we might have used.
+    Use this when you have asked several strings, each under several label assignments. You might
+    have chosen other strings, or other assignments, and the interval allows for both.
 
-    We add one imaginary row and one imaginary column, and give every row and column a random
-    weight. A cell's weight is the product of its row's and its column's.
+    The scores form a table, with a row for each assignment and a column for each string. We
+    resample its rows and its columns, each as the module's introduction describes. A cell then
+    counts for its row's share times its column's share.
 
     Parameters
     ----------
@@ -261,10 +266,10 @@ def interval_or_counts(
 ) -> pd.Series:
     """Keep a percentage's interval only if it is informative, and otherwise give counts.
 
-    There are two cases in which it doesn't, and counts take its place. With fewer than 10 draws,
-    the interval is too wide to inform. And to a learner that never sees the names of words and
-    colours, every labelling of a language is the same problem. Such a learner has really been
-    tested only once, so we count its right answers under a single labelling.
+    An interval is uninformative in two cases. With fewer than 10 draws, it is too wide. And to a
+    learner that never sees the names of words and colours, every labelling of a language is the
+    same problem. Such a learner has really been tested only once, so we count its right answers
+    under a single labelling.
 
     Parameters
     ----------
@@ -356,12 +361,13 @@ def permutation_test(trials: pd.DataFrame, column: str, permutations: int = 9999
     column : str
         The column whose values are the groups, such as "dax_colour".
     permutations : int
-        How often to deal the right answers out among the groups at random.
+        How many times to shuffle the right and wrong answers among the groups.
 
     Returns
     -------
     float
-        The p-value: the share of deals in which the groups differ at least as much as they do.
+        The p-value: the share of shuffles that make the groups differ at least as much as they
+        do in the real trials.
     """
     if trials["episode"].duplicated().any():
         raise ValueError("the permutation test needs one trial for each episode")

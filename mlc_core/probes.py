@@ -126,7 +126,7 @@ def gold_probe(
     assignments : int
         The number of label assignments. Each makes one episode.
     seed : int
-        Chooses the labels and the orders. With one seed, both orders get the same labels.
+        Chooses the labels, and how the examples are shuffled. The labels don't depend on `order`.
     order : {"shuffled", "static"}
         Whether each episode shuffles the study examples, or keeps the language's own order.
     language : Language

@@ -51,7 +51,7 @@ def in_a_sentence(finding: Finding) -> str:
     """Give a finding's verdict as a link, and then each run's size beside the paper's."""
     sizes = ", ".join(format_number(effect["estimate"]) for effect in finding.runs.values())
     verdict = f"[{finding.verdict.capitalize()}]({finding.figure})"
-    return f"{verdict}. Our size ({finding.measure}): {sizes}. The paper's: {finding.theirs}."
+    return f"{verdict}. Our effect ({finding.measure}): {sizes}. The paper's: {finding.theirs}."
 
 
 def _linked(finding: Finding, chapter: str) -> Finding:

@@ -111,7 +111,7 @@ def as_csv(table: pd.DataFrame) -> str:
 
 def verdict_markdown(findings: Sequence[Finding], with_sources: bool = False) -> str:
     """Write findings as a Markdown table: each verdict, then our size beside the paper's."""
-    headings = ["Claim", "Verdict", "Our size", "The paper's"]
+    headings = ["Claim", "Verdict", "Effect in our runs", "Effect in the paper"]
     rows = [_verdict_row(finding) for finding in findings]
     if with_sources:
         headings.append("From")
@@ -122,7 +122,7 @@ def verdict_markdown(findings: Sequence[Finding], with_sources: bool = False) ->
 def _verdict_row(finding: Finding) -> list[str]:
     claim = f"**{finding.wording}**" if finding.main else f"↳ {finding.wording}"
     if finding.measure:
-        claim += f"<br><small>Size: {finding.measure}</small>"
+        claim += f"<br><small>Effect: {finding.measure}</small>"
     verdict = f"**{finding.verdict}**" if finding.main else finding.verdict
     if ".ipynb" in finding.figure:  # the evidence is on another page
         verdict = f"[{verdict}]({finding.figure})"

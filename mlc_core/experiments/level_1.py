@@ -18,7 +18,8 @@ from mlc_core.probes import (
 )
 
 Pair = tuple[str, str]
-FIGURE_2_DRAWS = 3  # how often the paper's Figure 2 uses each of its 432 label triples
+LABEL_TRIPLES = 9 * 8 * 6  # a word for thrice, another for DAX, and a colour for DAX
+FIGURE_2_DRAWS = 3  # how often the paper's Figure 2 uses each triple
 
 
 def sample(

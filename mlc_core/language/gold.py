@@ -49,7 +49,7 @@ NO_REPEATER = (
 
 @dataclass(frozen=True, repr=False)
 class Language:
-    """A grammar with the examples by which it is probed. `GOLD` is the one that the book uses.
+    """A grammar, with study examples and queries. `GOLD` is the language that the book uses.
 
     Parameters
     ----------
@@ -150,7 +150,7 @@ class Language:
         Returns
         -------
         Episode
-            It is in the language's own names, and keeps the order of the study examples.
+            Its words and colours are not relabelled, and its study examples are not shuffled.
         """
         asked = self.queries if queries is None else queries
         return Episode(self._examples(self.study), self._examples(asked), self.grammar)

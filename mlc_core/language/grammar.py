@@ -52,8 +52,9 @@ class Rule:
         The output. A number stands for that argument's meaning, counting from 0, and a name for
         a disc of that colour.
     places : tuple of int
-        Where each function word stands, as the number of arguments before it. In `u1 fep u2`, one
-        comes before `fep`, so this is (1,). By default, they are 1, 2, and so on.
+        How many arguments come before the function word. That is (1,) for `u1 fep u2`, and (0,)
+        for `fep u1`. A rule with several function words has a number for each. By default, the
+        first word follows one argument, the second follows two, and so on.
 
     Examples
     --------
@@ -255,7 +256,7 @@ class Grammar:
         return tuple(colours)  # type: ignore[arg-type]  # colours went in, and no positions
 
     def meaning(self, words: Row) -> Symbols | None:
-        """Return the colours that a string means, or None where `interpret` would raise.
+        """Return the colours that a string means, or None if `interpret` would refuse it.
 
         Parameters
         ----------

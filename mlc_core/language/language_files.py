@@ -19,7 +19,7 @@ MOST_REPEATS = 12  # that Level 3 asks for
 
 
 def read_language(path: str | Path) -> Language:
-    """Read a language to probe from an episode file that has a grammar.
+    """Read an episode file that has a grammar, and return it as a `Language`.
 
     The held-out word is the content word that the study examples combine least often with other
     words. The repeater is a function word of one argument, or None if no word will do.

@@ -57,14 +57,14 @@ class Prior:
 
     Wherever a prior is wanted, one of these names will do: "geometric" is the default.
     "uniform" makes rules of length 2 to 8 equally likely, and "no-four" has none of length 4.
-    "few-four" divides the weight of that length by 180, and "few-four-tenth" by 10.
+    "few-four" makes that length 180 times rarer, and "few-four-tenth" makes it 10 times rarer.
 
     Parameters
     ----------
     rule_lengths : dict of int to float
-        A weight for each length of a rule's output. By default, 60% of rules have two symbols,
-        and each further symbol makes a rule 0.4 times as likely. A rule that would then be longer
-        than eight is given length eight.
+        How common each length of rule is. A rule's length is the number of items on its right
+        side. By default, 60% of rules have length 2, 24% have length 3, and so on: each length is
+        0.4 times as common as the one before. Length 8 is the longest, and takes what is left.
     longest_input : int
         The most words in an example.
     longest_output : int
@@ -107,7 +107,8 @@ class Prior:
     def _strings_in_every_grammar(self) -> int:
         """Count strings that every grammar has: rows of content words, and simple uses of rules."""
         longest = min(self.longest_input, self.longest_output)
-        rows = sum(CONTENT_WORDS**length for length in range(1, longest + 1))
+        lengths = range(1, longest + 1)
+        rows = sum(CONTENT_WORDS**length for length in lengths)
         has_room_for_a_rule = self.longest_input > 2
         return rows + (FUNCTION_WORDS * CONTENT_WORDS if has_room_for_a_rule else 0)
 

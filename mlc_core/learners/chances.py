@@ -20,7 +20,7 @@ def sampling(network: MLC, seed: int = 0) -> MLC:
     network : Learner
         An MLC network, such as ``load_learner("mlc")``.
     seed : int
-        Seeds the draws. Each call of the new learner draws afresh.
+        Seeds the random choices. If you ask the same query twice, the answers may differ.
 
     Returns
     -------
@@ -42,7 +42,8 @@ def log_probabilities(network: MLC, episode: Episode, lapse: float = 0.0) -> lis
     episode : Episode
         Study examples, and queries with the outputs to be scored, which need not be right.
     lapse : float
-        The probability that a step is a random guess, with each colour as likely as stopping.
+        The probability of guessing at random, at each step of an answer. A guess picks one of
+        the colours, or the end of the answer.
 
     Returns
     -------

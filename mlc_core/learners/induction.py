@@ -38,8 +38,9 @@ def possible_answers(study: Sequence[Example], queries: str | Iterable[Row]) -> 
     Returns
     -------
     list of dict
-        For each query, a mapping from an answer to its posterior probability. It is empty if no
-        grammar fits, if the search is cut off, or if the query has a word that was never studied.
+        For each query, a dict from each possible answer to its probability, given the study
+        examples. The dict is empty if no grammar fits, if the search is cut off, or if the query
+        has a word that was never studied.
 
     Examples
     --------
@@ -57,7 +58,7 @@ def possible_answers(study: Sequence[Example], queries: str | Iterable[Row]) -> 
 
 
 def is_settled(episode: Episode) -> list[bool]:
-    """Say for each query whether the study examples settle it.
+    """Say for each query whether the study examples determine its answer.
 
     Parameters
     ----------
@@ -67,8 +68,8 @@ def is_settled(episode: Episode) -> list[bool]:
     Returns
     -------
     list of bool
-        True where the right answer has at least 95% of the posterior probability. Any other query
-        is *open*: a learner that gets it wrong may have made a reasonable guess.
+        True if `possible_answers` gives the right answer a probability of at least 95%. Any other
+        query is *open*: a learner that gets it wrong may have made a reasonable guess.
 
     Examples
     --------

@@ -102,7 +102,7 @@ def language_warnings(suite: Suite) -> Iterator[str]:
             yield (
                 f"The study examples leave the answer open for {len(left_open)} of {title}, such as"
                 f" {shortest!r}. A wrong answer there is no failure of systematicity: add examples"
-                " that settle them."
+                " that rule out the other answers."
             )
 
 

@@ -46,8 +46,8 @@ def report(
         A folder in which to save the card, and each answer as it comes. A later call with the
         same folder asks only what is left.
     resume : bool
-        Go on from the saved answers of a learner whose code or weights we can't see. This is your
-        word that it is unchanged.
+        Reuse the saved answers, although we can't check the learner's code or weights. By passing
+        this, you promise that the learner is unchanged.
     restart : bool
         Move the folder's earlier results into a subfolder, and ask everything again.
     **loading

@@ -34,8 +34,9 @@ class Trace:
     target : list of str
         The symbols that the decoder read: SOS, and then its own answer.
     activations : dict of str to Tensor
-        Each layer's output by the layer's name, with a row for each of those symbols. The names
-        that end in `.pattern` hold attention weights: (heads, from, to).
+        Each layer's output, by the layer's name. An output has a row for each symbol that the
+        layer read. A name that ends in `.pattern` holds attention instead: its entry [h, i, j] is
+        the share of attention that symbol i gave to symbol j, in head h.
     """
 
     source: list[str]

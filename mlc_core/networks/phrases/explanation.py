@@ -36,7 +36,7 @@ class Explanation:
         The inferred rule of each word of the study examples.
     trees, study_trees : dict
         The parse trees of the queries, and of the study examples. Each key is a tuple of words. A
-        string has none if it is too long, or holds a word that no study example shows.
+        string has no tree if it is too long, or holds a word that no study example shows.
     """
 
     task: Task
@@ -88,11 +88,12 @@ class Explanation:
 
     @property
     def rules(self) -> Grammar:
-        """The inferred rules in the notation of grammars, as the trees use them.
+        """The inferred rules, written as a `Grammar`.
 
-        An argument is written `x` if it has several words in any tree, and otherwise `u`. A
-        word that tends to stand higher in the trees is listed earlier. This is a summary: the
-        parser chooses between rules by their scores, so on a new string it may differ.
+        An argument is written `x` if it has several words in any tree, and otherwise `u`. Rules
+        that tend to apply near the top of a tree are listed first. This grammar is only a summary
+        of the parser, which chooses rules by their scores. On a new string, the grammar and the
+        parser may give different answers.
         """
         phrases = [p for tree in (self.study_trees | self.trees).values() for p in subtrees(tree)]
         # For each word, and whether it has a left and a right side: the sides of several words.
@@ -161,7 +162,7 @@ class ParserLearner(ABC):
         Parameters
         ----------
         task : Task or Episode
-            Of an episode, only the study examples and the queries' inputs are used.
+            If you give an episode, its right answers are ignored.
 
         Returns
         -------
