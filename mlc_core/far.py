@@ -51,16 +51,16 @@ def far_probe(episodes: int = 100, seed: int = 0) -> list[Case]:
     Parameters
     ----------
     episodes : int
-        The number of languages in each of the six tests. With one seed, a sample of 10 is the
-        first 10 languages of a sample of 100.
+        The number of languages in each of the six tests. With the same seed, asking for 10 gives
+        the first 10 of the languages that asking for 100 gives.
     seed : int
         Chooses the languages.
 
     Returns
     -------
     list of Case
-        With the column `test`, which is "6 to 8 words", "9 to 12 words", "13 to 16 words",
-        "1 repeat", "9 repeats" or "12 repeats".
+        The episodes, which add the column `test` to the trials. It is "6 to 8 words",
+        "9 to 12 words", "13 to 16 words", "1 repeat", "9 repeats" or "12 repeats".
     """
     numbers = range(counted(episodes, "episodes"))
     return [Case(_episode(test, seed, n), {"test": test}) for test in TESTS for n in numbers]

@@ -7,8 +7,9 @@ the average over all possible episodes, in 95% of experiments.
 The answers within one episode tend to be right or wrong together. So we count a whole episode as
 one observation, and call it a *draw*. The interval is found in three steps.
 
-1. Imitate a new sample, by taking a weighted average of the draws in which each draw counts for a
-   random share. Such an imitation is called a *resample*. This step is the Bayesian bootstrap.
+1. Imitate a new sample. Give each draw a random share, so that the shares add up to 1, and take the
+   weighted average of their scores. Such an imitation is called a *resample*, and this way of
+   making one is the Bayesian bootstrap.
 2. Allow for cases that the sample missed, by adding one imaginary draw with a random share of its
    own. Work out the average twice: a pessimistic one in which the imaginary draw scores as badly
    as possible, and an optimistic one in which it scores as well as possible.
@@ -25,9 +26,11 @@ The intervals tend to be a little too wide, above all with few draws. With under
 too wide to be useful, and `interval_or_counts` gives counts in their place.
 
 We extend the method to ratios, to differences, and to experiments whose strings are a random
-sample (`across_strings`). We check it by simulating experiments of 12 to 200 episodes. At least
-93% of their intervals must contain the true score, which leaves room for the simulation's own
-noise. The random shares come from fixed seeds, so the same trials always give the same interval.
+sample (`across_strings`). We check it by simulating experiments of 12 to 200 episodes. The check
+passes if at least 93% of the intervals contain the true score. We ask for 93%, and not 95%, because
+the simulation is itself noisy.
+
+The random shares come from fixed seeds, so the same trials always give the same interval.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -110,8 +113,8 @@ def effect(
     table : pandas.DataFrame
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
-        Computes your statistic from the columns' means. It is given a new table, in which each
-        row holds the means of one resample. It must return one number for each row.
+        Your function. We call it on a table that has your columns, and a row for each resample.
+        Each cell is that column's mean in that resample. It must return one number for each row.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -280,8 +283,8 @@ def interval_or_counts(
     unit : str
         The column that says which trials belong to one draw.
     same_problem : bool
-        Whether the draws differ only in ways that the learner can't see. If its scores differ
-        between draws nonetheless, they are treated as different problems.
+        Pass True if the draws differ only in their labels, and the learner ignores labels. We
+        disregard this if the learner's score turns out to vary between draws.
 
     Returns
     -------
@@ -320,7 +323,7 @@ def format_interval(found: Estimate, unit: str = "%") -> str:
     Returns
     -------
     str
-        Nothing is rounded up to 100.0, which readers take to mean no errors at all.
+        The text. A score below 100 is never shown as 100.0, since that would suggest no errors.
 
     Examples
     --------

@@ -135,8 +135,8 @@ def gold_probe(
     Returns
     -------
     list of Case
-        With the columns `order`, `dax_word` and `dax_colour` (the labels of the held-out word and
-        its colour), and `thrice_word` (the label of the repeater).
+        The episodes. They add four columns to the trials: `order`, `dax_word` and `dax_colour`
+        (the labels of the held-out word and its colour), and `thrice_word` (the repeater's label).
 
     Examples
     --------
@@ -177,7 +177,7 @@ def label_pairs_probe(
     Returns
     -------
     list of Case
-        With the columns of `gold_probe`.
+        The episodes, which add the same columns as those of `gold_probe`.
     """
     rng = Random(f"label pairs {seed}")
     combinations = list(product(permutations(WORDS, 2), COLOURS))
@@ -210,8 +210,9 @@ def repetition_probe(
     Returns
     -------
     list of Case
-        With the columns `n`, `draw` and `task`. The task "generalize" asks the queries that
-        contain *thrice*, and "copy" asks the study examples that contain it.
+        The episodes, which add the columns `n`, `draw` and `task` to the trials. The task
+        "generalize" asks the queries that contain *thrice*, and "copy" asks the study examples that
+        contain it.
     """
     repeats = [repeats] if isinstance(repeats, int) else repeats
     tasks = {"generalize": language.queries, "copy": language.study}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from mlc_core.book.show import literal
-from mlc_core.intervals import format_interval
+from mlc_core.intervals import Estimate, format_interval
 from mlc_core.verdicts import Finding
 
 Columns: TypeAlias = pd.DataFrame | Mapping[str, Any]
@@ -54,9 +54,15 @@ def _column(heading: str, column: Any, unit: str) -> Table:
     if not isinstance(column, pd.DataFrame):
         plain = pd.Series(column).to_frame(heading)
         return Table(plain, plain)
-    text = pd.Series([format_interval(row, unit) for _, row in column.iterrows()], column.index)
+    text = pd.Series([_estimate(row, unit) for _, row in column.iterrows()], column.index)
     numbers = column[BOUNDS].set_axis([heading, f"{heading}, low", f"{heading}, high"], axis=1)
     return Table(text.to_frame(heading), numbers)
+
+
+def _estimate(found: Estimate, unit: str) -> str:
+    """Write an estimate so that a narrow cell breaks it before its bracket, and not inside."""
+    number, bracket, interval = format_interval(found, unit).partition(" (")
+    return number + bracket + interval.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def markdown(table: pd.DataFrame) -> str:

@@ -46,8 +46,8 @@ def read_episode(path: str | Path) -> Episode:
     Returns
     -------
     Episode
-        Its grammar is None if the file has none that can be read. The command `mlc-core check`
-        says why.
+        The episode. If the file has no grammar that can be read, the episode's grammar is None, and
+        the command `mlc-core check` says why.
 
     Raises
     ------

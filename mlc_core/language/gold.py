@@ -150,7 +150,7 @@ class Language:
         Returns
         -------
         Episode
-            Its words and colours are not relabelled, and its study examples are not shuffled.
+            The episode, with no relabelling and no shuffling.
         """
         asked = self.queries if queries is None else queries
         return Episode(self._examples(self.study), self._examples(asked), self.grammar)

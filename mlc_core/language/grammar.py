@@ -49,12 +49,12 @@ class Rule:
     kinds : str
         A letter for each argument. A "u" matches one word, and an "x" one or more.
     template : tuple of int or str
-        The output. A number stands for that argument's meaning, counting from 0, and a name for
-        a disc of that colour.
+        The output. In it, 0 stands for the first argument's meaning, 1 for the second's, and so
+        on. A colour's name stands for one disc.
     places : tuple of int
         How many arguments come before the function word. That is (1,) for `u1 fep u2`, and (0,)
-        for `fep u1`. A rule with several function words has a number for each. By default, the
-        first word follows one argument, the second follows two, and so on.
+        for `fep u1`. A rule with several function words has a number for each. By default,
+        arguments and function words alternate, as in `u1 fep u2 kiki u3`, which has (1, 2).
 
     Examples
     --------
@@ -266,7 +266,7 @@ class Grammar:
         Returns
         -------
         tuple of str, or None
-            A string that means no discs gives the empty tuple.
+            The colours. The tuple is empty if the string means no discs.
         """
         try:
             return self.interpret(words)

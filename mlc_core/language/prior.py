@@ -152,7 +152,7 @@ def sample_episode(rng: Random, prior: Prior | str = "geometric") -> Episode:
     Returns
     -------
     Episode
-        No query is among its study examples.
+        An episode in which no query is also a study example.
 
     Examples
     --------

@@ -25,7 +25,7 @@ def sampling(network: MLC, seed: int = 0) -> MLC:
     Returns
     -------
     Learner
-        The same network, sampling.
+        A learner that samples its answers from that network.
     """
     _require_mlc(network)
     return replace(network, generator=torch.Generator().manual_seed(seed))

@@ -61,7 +61,8 @@ def report(
     Raises
     ------
     InputError
-        If the learner raises or gives malformed answers, or if `out` holds other results.
+        If the learner raises an exception or gives malformed answers, or if `out` holds other
+        results.
 
     Examples
     --------

@@ -90,7 +90,7 @@ class Explanation:
     def rules(self) -> Grammar:
         """The inferred rules, written as a `Grammar`.
 
-        An argument is written `x` if it has several words in any tree, and otherwise `u`. Rules
+        An argument is written `u` if it is a single word in every tree, and otherwise `x`. Rules
         that tend to apply near the top of a tree are listed first. This grammar is only a summary
         of the parser, which chooses rules by their scores. On a new string, the grammar and the
         parser may give different answers.
@@ -167,8 +167,8 @@ class ParserLearner(ABC):
         Returns
         -------
         Explanation
-            It displays in Jupyter. `.rules` is a `Grammar`, `.trees` has each query's tree, and
-            `.fit` is the share of the study examples that the rules reproduce.
+            An object that displays the rules and the trees in Jupyter. Its `.fit` is the share of
+            the study examples that the rules reproduce.
 
         Examples
         --------
