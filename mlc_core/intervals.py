@@ -7,9 +7,9 @@ the average over all possible episodes, in 95% of experiments.
 The answers within one episode tend to be right or wrong together. So we count a whole episode as
 one observation, and call it a *draw*. The interval is found in three steps.
 
-1. Imitate a new sample. Give each draw a random share, so that the shares add up to 1, and take the
-   weighted average of their scores. Such an imitation is called a *resample*, and this way of
-   making one is the Bayesian bootstrap.
+1. Imitate a new sample, in which some kinds of episode would come up more often, and others less.
+   To do that, give each draw a random importance, or *share*, and take a weighted average of their
+   scores. This is called a *resample*, and the method is the Bayesian bootstrap.
 2. Allow for cases that the sample missed, by adding one imaginary draw with a random share of its
    own. Work out the average twice: a pessimistic one in which the imaginary draw scores as badly
    as possible, and an optimistic one in which it scores as well as possible.
@@ -113,8 +113,9 @@ def effect(
     table : pandas.DataFrame
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
-        Your function. We call it on a table that has your columns, and a row for each resample.
-        Each cell is that column's mean in that resample. It must return one number for each row.
+        A function that computes your statistic from the columns' means, as in the example below.
+        It receives a DataFrame of those means, with a row for each resample, and must return one
+        number for each row.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -187,9 +188,9 @@ def across_strings(table: pd.DataFrame) -> pd.Series:
     Use this when you have asked several strings, each under several label assignments. You might
     have chosen other strings, or other assignments, and the interval allows for both.
 
-    The scores form a table, with a row for each assignment and a column for each string. We
-    resample its rows and its columns, each as the module's introduction describes. A cell then
-    counts for its row's share times its column's share.
+    The scores form a table, with a row for each assignment and a column for each string. Each
+    resample gives every row and every column a random share. To find how much a cell counts in the
+    average, we multiply the shares of its row and its column.
 
     Parameters
     ----------
@@ -283,8 +284,8 @@ def interval_or_counts(
     unit : str
         The column that says which trials belong to one draw.
     same_problem : bool
-        Pass True if the draws differ only in their labels, and the learner ignores labels. We
-        disregard this if the learner's score turns out to vary between draws.
+        Pass True if the draws differ only in their labels, and the learner ignores labels. If its
+        score does vary between draws, we treat `same_problem` as False.
 
     Returns
     -------

@@ -32,7 +32,8 @@ class Trace:
     source : list of str
         The symbols that the encoder read.
     target : list of str
-        The symbols that the decoder read: SOS, and then its own answer.
+        The decoder's input, which is the start symbol SOS and then each disc that it wrote. This
+        need not be the right answer.
     activations : dict of str to Tensor
         Each layer's output, by the layer's name. An output has a row for each symbol that the
         layer read. A name that ends in `.pattern` holds attention instead: its entry [h, i, j] is
