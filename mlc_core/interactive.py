@@ -58,7 +58,7 @@ def evaluate(
         - `input`, `target` and `prediction`: the query, the right answer and the learner's
           answer. They are in the language's own names, whatever labels the learner saw.
         - `status`: "correct", "wrong", "unscored" if no right answer is known, or the
-          `failure` of an `Output`.
+          learner's reason for failing, such as "truncated".
         - `correct`: whether the status is "correct".
         - `reply`: what the learner said, unchanged.
 

@@ -8,7 +8,7 @@ The answers within one episode tend to be right or wrong together. So we count a
 one observation, and call it a *draw*. The interval is found in three steps.
 
 1. Imitate a new sample, in which some kinds of episode would come up more often, and others less.
-   To do that, give each draw a random importance, or *share*, and take a weighted average of their
+   To do that, give each draw a random share of the total, and take a weighted average of their
    scores. This is called a *resample*, and the method is the Bayesian bootstrap.
 2. Allow for cases that the sample missed, by adding one imaginary draw with a random share of its
    own. Work out the average twice: a pessimistic one in which the imaginary draw scores as badly
@@ -19,11 +19,11 @@ one observation, and call it a *draw*. The interval is found in three steps.
 For example, suppose that a learner gets 10 episodes out of 10 right. With step 1 alone, every
 resample would score 100%, although 10 episodes can't make us that sure. Step 2 adds an eleventh
 episode, which is wrong in the pessimistic average. Its share is usually small, but in 2.5% of the
-resamples it is over 31%. Those resamples score under 69%, so the interval is 69 to 100. If each
-episode has one query, the method agrees with Clopper and Pearson's interval for a proportion.
+resamples it is over 31%. Those resamples score under 69%, so the interval is 69 to 100.
 
-The intervals tend to be a little too wide, above all with few draws. With under 10 draws they are
-too wide to be useful, and `interval_or_counts` gives counts in their place.
+If each episode has one query, the method gives the standard exact interval for a proportion (the
+Clopper-Pearson interval). The intervals tend to be a little too wide, above all with few draws.
+With under 10 draws they are too wide to be useful, and `interval_or_counts` gives counts instead.
 
 We extend the method to ratios, to differences, and to experiments whose strings are a random
 sample (`across_strings`). We check it by simulating experiments of 12 to 200 episodes. The check
@@ -122,8 +122,8 @@ def effect(
     Returns
     -------
     pandas.Series
-        `estimate`, `low` and `high`, and `draws`, the number of rows. If cells are missing, `draws`
-        counts the filled cells of the column that has fewest.
+        `estimate`, `low` and `high`, and `draws`, the number of rows. If cells are missing, we
+        count the filled cells in each column, and `draws` is the smallest count.
 
     Examples
     --------
@@ -176,7 +176,8 @@ def confirmed_gap(searched: pd.Series, fresh: pd.DataFrame) -> pd.Series:
     Returns
     -------
     pandas.Series
-        The gap in percentage points, with its sign, as `effect` returns it.
+        The gap in percentage points, in the same form as the result of `effect`. It is negative if
+        the first sample's best condition does worse than its worst in the second sample.
     """
     worst, *_, best = searched.sort_values(kind="stable").index
     return effect(fresh, lambda means: 100 * (means[best] - means[worst]))
@@ -278,7 +279,7 @@ def interval_or_counts(
     Parameters
     ----------
     found : pandas.Series
-        A percentage of the trials, from `accuracy` or `across_strings`.
+        An estimate with its interval, as `accuracy` or `across_strings` returns it.
     trials : pandas.DataFrame
         The trials from which it was computed.
     unit : str

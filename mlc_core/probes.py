@@ -327,13 +327,14 @@ def level_strings(
     Parameters
     ----------
     language : Language
-        The gold language gets the paper's strings, and any other up to 100 `fresh_strings`. If
-        fewer than 10 are found, the levels don't apply, and `InputError` says so.
+        The gold language gets the paper's strings. Any other language gets up to 100 strings from
+        `fresh_strings`. If there are fewer than 10, the levels don't apply, and this raises
+        `InputError`.
     seed : int
         Chooses the strings, in a language other than the gold one.
     include_studied : bool
-        Whether the strings may include study examples, as they do in older task files. Use it only
-        to rebuild such a file, since the search for its strings can take minutes.
+        Whether the strings may include study examples, as they do in older task files. That can
+        take minutes, so use it only to rebuild such a file.
 
     Returns
     -------

@@ -58,12 +58,12 @@ def test_the_symbolic_learners_errors_are_another_grammars_and_blanks_are_not():
 def test_the_controls_mark_both_ends_of_levels_1_and_3(name, percent):
     learner = load_learner(name)
     scores = comparison.scores(learner, evaluate(learner, comparison.probe(learner, 2)))
-    tests = comparison.FAMILIAR, comparison.LONGER, comparison.INSIDE, comparison.BEYOND
-    assert [scores[test]["estimate"] for test in tests] == [percent] * 4
+    tests = comparison.FAMILIAR, comparison.LONGER, *comparison.REPEATS
+    assert [scores[test]["estimate"] for test in tests] == [percent] * 6
 
 
-@pytest.mark.parametrize("name, beyond", [("mlc", 9), ("mlc-wider", 13)])
-def test_beyond_begins_where_a_learners_training_ends(name, beyond):
+@pytest.mark.parametrize("name", ["mlc", "mlc-wider", "phrases"])
+def test_every_learner_is_asked_past_the_widest_training(name):
     cases = comparison.probe(load_learner(name), 2)
-    asked = {case.columns["n"] for case in cases if case.columns["part"] == comparison.BEYOND}
-    assert asked == set(range(beyond, beyond + 4))
+    asked = {case.columns["n"] for case in cases if "n" in case.columns}
+    assert asked == set(range(1, 17))

@@ -9,28 +9,28 @@ import pandas as pd
 
 from mlc_core.experiments import level_1, level_2, level_3
 from mlc_core.far import far_probe
-from mlc_core.interface import Learner, ignores_names, record_of
+from mlc_core.interface import Learner, ignores_names
 from mlc_core.intervals import accuracy, interval_or_counts
-from mlc_core.networks.mlc.wider import LONGEST_RULE
 from mlc_core.probes import Case, repetition_probe, validation_probe
 
 VALIDATION = "Validation"
 FAMILIAR = "Level 1, familiar"
 LONGER = "Level 1, longer"
 RELABELLED = "Level 2"
+ONCE = "Level 3, one repeat"
 INSIDE = "Level 3, inside"
 BEYOND = "Level 3, beyond"
+FURTHER = "Level 3, further"
 LONG_QUERIES = "Long queries"
 
-REPEATS_BEYOND = 4  # the numbers of repeats that are asked, after the last that training had
+REPEATS = {
+    ONCE: range(1, 2),
+    INSIDE: level_3.TRAINED,
+    BEYOND: level_3.BEYOND,
+    FURTHER: range(13, 17),  # past even the training of `mlc-wider`
+}
 LONG = "9 to 12 words"  # the part of the far test that is asked
 SAME_PROBLEM_DRAWS = 2  # labellings for a learner that sees no names: one pair, for Level 2
-
-
-def trained_repeats(learner: Learner) -> range:
-    """Return the lengths of the rules in its training. An untrained learner gets MLC's."""
-    is_wider = record_of(learner).get("recipe", {}).get("name") == "wider"
-    return range(1, LONGEST_RULE + 1) if is_wider else level_3.TRAINED
 
 
 def probe(learner: Learner, size: int, seed: int = 0) -> list[Case]:
@@ -39,13 +39,11 @@ def probe(learner: Learner, size: int, seed: int = 0) -> list[Case]:
     `size` is the number of label assignments for Level 1. The other samples are in proportion.
     """
     labellings = SAME_PROBLEM_DRAWS if ignores_names(learner) else max(2, size)
-    inside = trained_repeats(learner)
-    beyond = range(inside.stop, inside.stop + REPEATS_BEYOND)
+    by_repeats = {part: _new_queries(n, labellings // 2, seed) for part, n in REPEATS.items()}
     parts = {
         VALIDATION: validation_probe(5 * size, seed),
         FAMILIAR: level_1.sample(labellings, seed),
-        INSIDE: _new_queries(inside, labellings // 2, seed),
-        BEYOND: _new_queries(beyond, labellings // 2, seed),
+        **by_repeats,
         LONG_QUERIES: [case for case in far_probe(size, seed) if case.columns["test"] == LONG],
     }
     return [
@@ -69,8 +67,7 @@ def scores(learner: Learner, trials: pd.DataFrame) -> dict[str, pd.Series]:
     return {
         VALIDATION: over_languages(part[VALIDATION]),
         **string_scores(learner, part[FAMILIAR]),
-        INSIDE: over_repeats(part[INSIDE]),
-        BEYOND: over_repeats(part[BEYOND]),
+        **{test: over_repeats(part[test]) for test in REPEATS},
         LONG_QUERIES: over_languages(part[LONG_QUERIES]),
     }
 

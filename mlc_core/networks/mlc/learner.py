@@ -32,8 +32,8 @@ class Trace:
     source : list of str
         The symbols that the encoder read.
     target : list of str
-        The decoder's input, which is the start symbol SOS and then each disc that it wrote. This
-        need not be the right answer.
+        The network's own answer, right or wrong, with the symbol SOS in front to mark its start.
+        The decoder reads these symbols back as it writes.
     activations : dict of str to Tensor
         Each layer's output, by the layer's name. An output has a row for each symbol that the
         layer read. A name that ends in `.pattern` holds attention instead: its entry [h, i, j] is

@@ -91,9 +91,9 @@ class Explanation:
         """The inferred rules, written as a `Grammar`.
 
         An argument is written `u` if it is a single word in every tree, and otherwise `x`. Rules
-        that tend to apply near the top of a tree are listed first. This grammar is only a summary
-        of the parser, which chooses rules by their scores. On a new string, the grammar and the
-        parser may give different answers.
+        that tend to split a whole string are listed before those that apply inside its parts. This
+        grammar is only a summary of the parser, which chooses rules by their scores. On a new
+        string, the grammar and the parser may give different answers.
         """
         phrases = [p for tree in (self.study_trees | self.trees).values() for p in subtrees(tree)]
         # For each word, and whether it has a left and a right side: the sides of several words.
