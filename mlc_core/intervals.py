@@ -8,8 +8,8 @@ The answers within one episode tend to be right or wrong together. So we count a
 one observation, and call it a *draw*. The interval is found in three steps.
 
 1. Imitate a new sample, in which some kinds of episode would come up more often, and others less.
-   To do that, give each draw a random share of the total, and take a weighted average of their
-   scores. This is called a *resample*, and the method is the Bayesian bootstrap.
+   To do that, give each draw a random share, with the shares adding up to 1. Average the draws'
+   scores, counting each by its share. This is called a *resample*, and the method is the Bayesian bootstrap.
 2. Allow for cases that the sample missed, by adding one imaginary draw with a random share of its
    own. Work out the average twice: a pessimistic one in which the imaginary draw scores as badly
    as possible, and an optimistic one in which it scores as well as possible.
@@ -114,8 +114,8 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        It receives a DataFrame of those means, with a row for each resample, and must return one
-        number for each row.
+        Each resample gives one mean for each column. Your function gets all of them as a DataFrame,
+        with one resample to a row, and returns a number for each row.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -177,7 +177,7 @@ def confirmed_gap(searched: pd.Series, fresh: pd.DataFrame) -> pd.Series:
     -------
     pandas.Series
         The gap in percentage points, in the same form as the result of `effect`. It is negative if
-        the first sample's best condition does worse than its worst in the second sample.
+        the two conditions swap places in the second sample.
     """
     worst, *_, best = searched.sort_values(kind="stable").index
     return effect(fresh, lambda means: 100 * (means[best] - means[worst]))
@@ -285,8 +285,8 @@ def interval_or_counts(
     unit : str
         The column that says which trials belong to one draw.
     same_problem : bool
-        Pass True if the draws differ only in their labels, and the learner ignores labels. If its
-        score does vary between draws, we treat `same_problem` as False.
+        Pass True if the draws differ only in their labels, and the learner ignores labels. We check
+        this: if the score varies between draws, the labels do matter, and the interval is kept.
 
     Returns
     -------

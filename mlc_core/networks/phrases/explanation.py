@@ -90,10 +90,12 @@ class Explanation:
     def rules(self) -> Grammar:
         """The inferred rules, written as a `Grammar`.
 
-        An argument is written `u` if it is a single word in every tree, and otherwise `x`. Rules
-        that tend to split a whole string are listed before those that apply inside its parts. This
-        grammar is only a summary of the parser, which chooses rules by their scores. On a new
-        string, the grammar and the parser may give different answers.
+        An argument is written `u` if it is a single word in every tree, and otherwise `x`. A rule
+        is listed earlier if it usually covers more of the string. In `2 thrice after 3`, the rule
+        for *after* covers it all.
+
+        This grammar is only a summary of the parser, which chooses rules by their scores.
+        On a new string, the grammar and the parser may give different answers.
         """
         phrases = [p for tree in (self.study_trees | self.trees).values() for p in subtrees(tree)]
         # For each word, and whether it has a left and a right side: the sides of several words.
