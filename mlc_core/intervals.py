@@ -8,9 +8,10 @@ The answers within one episode tend to be right or wrong together. So we count a
 one observation, and call it a *draw*. The interval is found in three steps.
 
 1. Imitate a new sample, in which some kinds of episode would come up more often, and others less.
-   To do that, give each draw a random share, with the shares adding up to 1. Average the draws'
-   scores, counting each by its share. This is called a *resample*, and the method is the Bayesian bootstrap.
-2. Allow for cases that the sample missed, by adding one imaginary draw with a random share of its
+   To do that, take a weighted average of the draws' scores, with random weights that add up to 1.
+   A draw with a large weight acts as if its episode had come up several times. Such an imitation is
+   called a *resample*, and the method is the Bayesian bootstrap.
+2. Allow for cases that the sample missed, by adding one imaginary draw with a random weight of its
    own. Work out the average twice: a pessimistic one in which the imaginary draw scores as badly
    as possible, and an optimistic one in which it scores as well as possible.
 3. Repeat those steps 2,000 times. The interval runs from the 2.5th percentile of the pessimistic
@@ -18,8 +19,8 @@ one observation, and call it a *draw*. The interval is found in three steps.
 
 For example, suppose that a learner gets 10 episodes out of 10 right. With step 1 alone, every
 resample would score 100%, although 10 episodes can't make us that sure. Step 2 adds an eleventh
-episode, which is wrong in the pessimistic average. Its share is usually small, but in 2.5% of the
-resamples it is over 31%. Those resamples score under 69%, so the interval is 69 to 100.
+episode, which is wrong in the pessimistic average. Its weight is usually small, but in 2.5% of the
+resamples it is over 0.31. Those resamples score under 69%, so the interval is 69 to 100.
 
 If each episode has one query, the method gives the standard exact interval for a proportion (the
 Clopper-Pearson interval). The intervals tend to be a little too wide, above all with few draws.
@@ -30,7 +31,7 @@ sample (`across_strings`). We check it by simulating experiments of 12 to 200 ep
 passes if at least 93% of the intervals contain the true score. We ask for 93%, and not 95%, because
 the simulation is itself noisy.
 
-The random shares come from fixed seeds, so the same trials always give the same interval.
+The random weights come from fixed seeds, so the same trials always give the same interval.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -106,7 +107,9 @@ def accuracy_by(
 def effect(
     table: pd.DataFrame, statistic: Statistic, limits: tuple[float, float] = (-100, 100)
 ) -> pd.Series:
-    """Estimate any function of a table's column means, such as a difference of two accuracies.
+    """Estimate a statistic that is computed from the means of a table's columns.
+
+    For example, if two columns hold the scores in two conditions, estimate their difference.
 
     Parameters
     ----------
@@ -114,8 +117,8 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        Each resample gives one mean for each column. Your function gets all of them as a DataFrame,
-        with one resample to a row, and returns a number for each row.
+        It gets a second DataFrame, which has the same columns as `table`. Each row of that
+        DataFrame holds the columns' means in one resample. Return one number for each such row.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -190,8 +193,8 @@ def across_strings(table: pd.DataFrame) -> pd.Series:
     have chosen other strings, or other assignments, and the interval allows for both.
 
     The scores form a table, with a row for each assignment and a column for each string. Each
-    resample gives every row and every column a random share. To find how much a cell counts in the
-    average, we multiply the shares of its row and its column.
+    resample gives every row and every column a random weight. A cell's weight is the product of
+    its row's weight and its column's.
 
     Parameters
     ----------

@@ -333,8 +333,8 @@ def level_strings(
     seed : int
         Chooses the strings, in a language other than the gold one.
     include_studied : bool
-        Whether the strings may include study examples, as they do in older task files. That can
-        take minutes, so use it only to rebuild such a file.
+        Whether the strings may include study examples, as they do in older task files. With True,
+        finding the strings can take minutes, so use it only to rebuild such a file.
 
     Returns
     -------

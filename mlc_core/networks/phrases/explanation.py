@@ -90,9 +90,9 @@ class Explanation:
     def rules(self) -> Grammar:
         """The inferred rules, written as a `Grammar`.
 
-        An argument is written `u` if it is a single word in every tree, and otherwise `x`. A rule
-        is listed earlier if it usually covers more of the string. In `2 thrice after 3`, the rule
-        for *after* covers it all.
+        An argument is written `u` if it is a single word in every tree, and otherwise `x`. Rules
+        that usually apply to longer phrases are listed first. In `2 thrice after 3`, for example,
+        *after* applies to the whole string, and *thrice* to only two words.
 
         This grammar is only a summary of the parser, which chooses rules by their scores.
         On a new string, the grammar and the parser may give different answers.
