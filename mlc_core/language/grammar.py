@@ -52,9 +52,9 @@ class Rule:
         The output. In it, 0 stands for the first argument's meaning, 1 for the second's, and so
         on. A colour's name stands for one disc.
     places : tuple of int
-        A rule may have several function words. For each, count all the arguments that come before
-        it in the rule. So `fep u1` has (0,), and `u1 fep u2 kiki u3` has (1, 2). If you leave this
-        out, arguments and function words alternate, beginning with an argument.
+        Where the function words stand. Give a number for each, which says how many arguments are to
+        its left. In `u1 fep u2 kiki u3`, `fep` has one and `kiki` has two, so this is (1, 2). If
+        you leave it out, arguments and function words alternate, beginning with an argument.
 
     Examples
     --------

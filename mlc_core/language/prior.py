@@ -63,8 +63,8 @@ class Prior:
     ----------
     rule_lengths : dict of int to float
         How common each length of rule is. A rule's length is the number of items on its right
-        side. By default, 60% of rules have length 2, 24% have length 3, and so on: each length is
-        0.4 times as common as the one before. No rule is longer than 8.
+        side. By default, 60% of rules have length 2, and 24% have length 3. Longer rules get
+        steadily rarer, down to 0.4% at length 8, which is the longest.
     longest_input : int
         The most words in an example.
     longest_output : int

@@ -36,7 +36,8 @@ class Card(Display):
         they are NaN, and the card shows `count` and `total`, as in "7 of 10". `unread` is the
         percentage of answers that could not be judged.
     trials : pandas.DataFrame
-        A row for each query, as `evaluate` gives, with the task's `id` and `part`.
+        A row for each query, as `evaluate` gives, with the task's `id`, and the `part` of the card
+        that asked it.
     warnings : list of str
         Reasons to be careful with the scores, such as that the learner is too weak to judge.
     notes : list of str

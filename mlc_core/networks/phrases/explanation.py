@@ -68,7 +68,7 @@ class Explanation:
 
     @property
     def warning(self) -> str | None:
-        """A sentence that says why the answers may be wrong, unless the rules fit every example."""
+        """A sentence that says why the answers may be wrong. Rules that fit give no warning."""
         misfits = self.misfits
         if not misfits:
             return None
@@ -90,9 +90,9 @@ class Explanation:
     def rules(self) -> Grammar:
         """The inferred rules, written as a `Grammar`.
 
-        An argument is written `u` if it is a single word in every tree, and otherwise `x`. Rules
-        that usually apply to longer phrases are listed first. In `2 thrice after 3`, for example,
-        *after* applies to the whole string, and *thrice* to only two words.
+        An argument is written `u` if it is a single word in every tree, and otherwise `x`. The
+        rules are in the order in which the parser usually applies them. For example, it splits
+        `2 thrice after 3` at *after* first, so *after* is listed before *thrice*.
 
         This grammar is only a summary of the parser, which chooses rules by their scores.
         On a new string, the grammar and the parser may give different answers.
