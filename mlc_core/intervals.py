@@ -117,8 +117,8 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        Its one argument is a DataFrame of means, with the same columns as `table`, and a row for
-        each resample. It must return one number for each row.
+        We resample the table 2,000 times, and take its columns' means each time. Your function gets
+        those means as a DataFrame, with a row for each resample, and returns a number for each row.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -288,9 +288,8 @@ def interval_or_counts(
     unit : str
         The column that says which trials belong to one draw.
     same_problem : bool
-        Pass True if the draws differ only in their labels, and the learner ignores labels. You then
-        get counts in place of the interval. But if the score varies between draws, the labels do
-        matter, and you still get the interval.
+        Pass True if the draws differ only in their labels. If every draw then has the same score,
+        you get counts. Otherwise you get the interval.
 
     Returns
     -------

@@ -44,7 +44,7 @@ SMALL_GRAMMAR = 50  # symbols in its rules. A larger one is slower to apply, so 
 
 @dataclass(frozen=True)
 class Case:
-    """One episode of a probe, with what the table of trials should say about it.
+    """One episode of a probe, with extra columns to add to its trials.
 
     Parameters
     ----------
