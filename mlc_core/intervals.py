@@ -11,9 +11,10 @@ one observation, and call it a *draw*. The interval is found in three steps.
    To do that, take a weighted average of the draws' scores, with random weights that add up to 1.
    A draw with a large weight acts as if its episode had come up several times. Such an imitation is
    called a *resample*, and the method is the Bayesian bootstrap.
-2. Allow for cases that the sample missed, by adding one imaginary draw with a random weight of its
-   own. Work out the average twice: a pessimistic one in which the imaginary draw scores as badly
-   as possible, and an optimistic one in which it scores as well as possible.
+2. Allow for episodes that the sample missed, by adding one imaginary draw. It gets a random weight
+   too, and the other weights shrink so that the total is still 1. Work out the average twice: a
+   pessimistic one in which the imaginary draw scores as badly as possible, and an optimistic one in
+   which it scores as well as possible.
 3. Repeat those steps 2,000 times. The interval runs from the 2.5th percentile of the pessimistic
    averages to the 97.5th percentile of the optimistic ones.
 
@@ -107,9 +108,7 @@ def accuracy_by(
 def effect(
     table: pd.DataFrame, statistic: Statistic, limits: tuple[float, float] = (-100, 100)
 ) -> pd.Series:
-    """Estimate a statistic that is computed from the means of a table's columns.
-
-    For example, if two columns hold the scores in two conditions, estimate their difference.
+    """Estimate the difference between two columns' means, or any other function of the means.
 
     Parameters
     ----------
@@ -118,7 +117,8 @@ def effect(
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
         We resample the table 2,000 times, and take its columns' means each time. Your function gets
-        those means as a DataFrame, with a row for each resample, and returns a number for each row.
+        a second table, with the same columns as yours. Each of its rows holds the means of one
+        resample. Return one number for each row.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -194,7 +194,7 @@ def across_strings(table: pd.DataFrame) -> pd.Series:
 
     The scores form a table, with a row for each assignment and a column for each string. Each
     resample gives every row and every column a random weight. A cell's weight is the product of
-    its row's weight and its column's.
+    its row's weight and its column's, and the resample's score is the cells' weighted average.
 
     Parameters
     ----------
@@ -288,8 +288,8 @@ def interval_or_counts(
     unit : str
         The column that says which trials belong to one draw.
     same_problem : bool
-        Pass True if the draws differ only in their labels. If every draw then has the same score,
-        you get counts. Otherwise you get the interval.
+        Pass True if the draws differ only in their labels. We then check whether they all have the
+        same score. If so, the labels don't matter, and you get counts.
 
     Returns
     -------

@@ -98,7 +98,8 @@ def validation_probe(
     episodes : int
         The number of languages. Each has one episode.
     seed : int
-        Chooses the languages. No training run draws from the same random stream.
+        Chooses the languages. Training uses separate random numbers, so no seed gives you its
+        episodes.
     prior : Prior or str
         The distribution to draw from, or its name.
 

@@ -45,7 +45,7 @@ class Rule:
     Parameters
     ----------
     word : str
-        The function word, or several words with spaces between them.
+        The function word. If the rule has several, separate them with spaces, as in "fep kiki".
     kinds : str
         A letter for each argument. A "u" matches one word, and an "x" one or more.
     template : tuple of int or str
@@ -53,8 +53,9 @@ class Rule:
         on. A colour's name stands for one disc.
     places : tuple of int
         Where the function words stand. Give a number for each, which says how many arguments are to
-        its left. In `u1 fep u2 kiki u3`, `fep` has one and `kiki` has two, so this is (1, 2). If
-        you leave it out, arguments and function words alternate, beginning with an argument.
+        its left. In `u1 fep u2 kiki u3`, one lies to the left of `fep`, and two to the left of
+        `kiki`, so `places` is (1, 2). If you leave it out, arguments and function words alternate,
+        beginning with an argument.
 
     Examples
     --------
