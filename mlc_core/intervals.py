@@ -116,9 +116,7 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        We resample the table 2,000 times, and take its columns' means each time. Your function gets
-        a second table, with the same columns as yours. Each of its rows holds the means of one
-        resample. Return one number for each row.
+        It gets a table of means, with a row for each resample, and returns a number for each row.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -288,8 +286,8 @@ def interval_or_counts(
     unit : str
         The column that says which trials belong to one draw.
     same_problem : bool
-        Pass True if the draws differ only in their labels. We then check whether they all have the
-        same score. If so, the labels don't matter, and you get counts.
+        Pass True if the draws differ only in their labels. You then get counts if every draw has
+        the same score, and the interval otherwise.
 
     Returns
     -------

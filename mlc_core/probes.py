@@ -98,8 +98,7 @@ def validation_probe(
     episodes : int
         The number of languages. Each has one episode.
     seed : int
-        Chooses the languages. Training uses separate random numbers, so no seed gives you its
-        episodes.
+        Chooses the languages. Whatever the seed, they are drawn separately from those of training.
     prior : Prior or str
         The distribution to draw from, or its name.
 

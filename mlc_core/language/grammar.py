@@ -52,10 +52,9 @@ class Rule:
         The output. In it, 0 stands for the first argument's meaning, 1 for the second's, and so
         on. A colour's name stands for one disc.
     places : tuple of int
-        Where the function words stand. Give a number for each, which says how many arguments are to
-        its left. In `u1 fep u2 kiki u3`, one lies to the left of `fep`, and two to the left of
-        `kiki`, so `places` is (1, 2). If you leave it out, arguments and function words alternate,
-        beginning with an argument.
+        For each function word, the number of arguments to its left. That is (0,) for `fep u1`, and
+        (1, 2) for `u1 fep u2 kiki u3`. By default, an argument comes first, and then arguments and
+        function words alternate.
 
     Examples
     --------
