@@ -12,16 +12,15 @@ one observation, and call it a *draw*. The interval is found in three steps.
    A draw with a large weight acts as if its episode had come up several times. Such an imitation is
    called a *resample*, and the method is the Bayesian bootstrap.
 2. Allow for episodes that the sample missed, by adding one imaginary draw. It gets a random weight
-   too, and the other weights shrink so that the total is still 1. Work out the average twice: a
-   pessimistic one in which the imaginary draw scores as badly as possible, and an optimistic one in
-   which it scores as well as possible.
+   too, and the other weights shrink so that the total is still 1. Give that draw the worst possible
+   score, and you get a pessimistic average. Give it the best, and you get an optimistic one.
 3. Repeat those steps 2,000 times. The interval runs from the 2.5th percentile of the pessimistic
    averages to the 97.5th percentile of the optimistic ones.
 
 For example, suppose that a learner gets 10 episodes out of 10 right. With step 1 alone, every
 resample would score 100%, although 10 episodes can't make us that sure. Step 2 adds an eleventh
-episode, which is wrong in the pessimistic average. Its weight is usually small, but in 2.5% of the
-resamples it is over 0.31. Those resamples score under 69%, so the interval is 69 to 100.
+episode, which is wrong in the pessimistic average. Its random weight is usually small, so most
+resamples score near 90%. The lowest 2.5% of them score under 69%, so the interval is 69 to 100.
 
 If each episode has one query, the method gives the standard exact interval for a proportion (the
 Clopper-Pearson interval). The intervals tend to be a little too wide, above all with few draws.
@@ -191,8 +190,8 @@ def across_strings(table: pd.DataFrame) -> pd.Series:
     have chosen other strings, or other assignments, and the interval allows for both.
 
     The scores form a table, with a row for each assignment and a column for each string. Each
-    resample gives every row and every column a random weight. A cell's weight is the product of
-    its row's weight and its column's, and the resample's score is the cells' weighted average.
+    resample draws one set of random weights for the rows, and another for the columns. It then
+    averages the table with both sets.
 
     Parameters
     ----------
@@ -272,10 +271,11 @@ def interval_or_counts(
 ) -> pd.Series:
     """Keep a percentage's interval only if it is informative, and otherwise give counts.
 
-    An interval is uninformative in two cases. With fewer than 10 draws, it is too wide. And to a
-    learner that never sees the names of words and colours, every labelling of a language is the
-    same problem. Such a learner has really been tested only once, so we count its right answers
-    under a single labelling.
+    You get counts in two cases:
+
+    - There are fewer than 10 draws, so the interval would be too wide to be useful.
+    - The draws differ only in their labels, and the learner ignores labels. It has then really
+      been tested only once, so we count its right answers in a single draw.
 
     Parameters
     ----------
