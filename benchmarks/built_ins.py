@@ -88,7 +88,7 @@ ROWS = {
     ),
     "short patterns": Row(
         SlotsRecipe(**SHORT),
-        "The network can write a pattern of at most eight items.",
+        "The network predicts patterns in a simpler way, which allows at most eight items.",
         "It loses Level 3, with 0% from 9 repeats on, and under 90% at 2 to 8. It keeps Level 2,"
         " and stays above 90% on Level 1.",
     ),

@@ -5,7 +5,7 @@ score. The interval shows how far off ours might be. It aims to contain the true
 the average over all possible episodes, in 95% of experiments.
 
 The answers within one episode tend to be right or wrong together. So we count a whole episode as
-one observation, and call it a *draw*. The interval is found in three steps.
+one observation. We call an independent observation a *draw*. The interval is found in three steps.
 
 1. Imitate a new sample, in which some kinds of episode would come up more often, and others less.
    To do that, take a weighted average of the draws' scores, with random weights that add up to 1.
@@ -19,17 +19,17 @@ one observation, and call it a *draw*. The interval is found in three steps.
 
 For example, suppose that a learner gets 10 episodes out of 10 right. With step 1 alone, every
 resample would score 100%, although 10 episodes can't make us that sure. Step 2 adds an eleventh
-episode, which is wrong in the pessimistic average. Its random weight is usually small, so most
-resamples score near 90%. The lowest 2.5% of them score under 69%, so the interval is 69 to 100.
+episode, which is wrong in the pessimistic average. That average is now about 10 out of 11, but
+it varies with the weights. In 2.5% of the resamples it is under 69%, so the interval is 69 to 100.
 
 If each episode has one query, the method gives the standard exact interval for a proportion (the
 Clopper-Pearson interval). The intervals tend to be a little too wide, above all with few draws.
 With under 10 draws they are too wide to be useful, and `interval_or_counts` gives counts instead.
 
-We extend the method to ratios, to differences, and to experiments whose strings are a random
-sample (`across_strings`). We check it by simulating experiments of 12 to 200 episodes. The check
-passes if at least 93% of the intervals contain the true score. We ask for 93%, and not 95%, because
-the simulation is itself noisy.
+We extend the method to episodes of unequal size, and to differences between scores (`effect`). We
+also use it to allow for the choice of strings (`across_strings`). We check it by simulating
+experiments of 12 to 200 episodes. The check passes if at least 93% of the intervals contain the
+true score. We ask for 93%, and not 95%, because the simulation is itself noisy.
 
 The random weights come from fixed seeds, so the same trials always give the same interval.
 """
@@ -115,15 +115,15 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        It gets a table of means, with a row for each resample, and returns a number for each row.
+        Write it as the example does, with pandas, since we apply it to all the resamples at once.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
     Returns
     -------
     pandas.Series
-        `estimate`, `low` and `high`, and `draws`, the number of rows. If cells are missing, we
-        count the filled cells in each column, and `draws` is the smallest count.
+        `estimate`, `low`, `high` and `draws`. The last is the number of filled cells in the
+        emptiest column.
 
     Examples
     --------
@@ -319,7 +319,7 @@ def format_interval(found: Estimate, unit: str = "%") -> str:
     Parameters
     ----------
     found : pandas.Series or dict
-        What any function of this module returns, or one row of `accuracy_by`.
+        An estimate with its interval, such as `accuracy` returns, or one row of `accuracy_by`.
     unit : str
         What follows the estimate. Give "" for percentage points.
 

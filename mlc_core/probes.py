@@ -327,9 +327,9 @@ def level_strings(
     Parameters
     ----------
     language : Language
-        The gold language gets the paper's strings. Any other language gets up to 100 strings from
-        `fresh_strings`. If there are fewer than 10, the levels don't apply, and this raises
-        `InputError`.
+        The gold language gets the paper's strings. Any other language gets up to 100 strings, which
+        meet the conditions of `fresh_strings`. If there are fewer than 10, the levels don't apply,
+        and this raises `InputError`.
     seed : int
         Chooses the strings, in a language other than the gold one.
     include_studied : bool
