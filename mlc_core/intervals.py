@@ -20,7 +20,7 @@ one observation. We call an independent observation a *draw*. The interval is fo
 For example, suppose that a learner gets 10 episodes out of 10 right. With step 1 alone, every
 resample would score 100%, although 10 episodes can't make us that sure. Step 2 adds an eleventh
 episode, which is wrong in the pessimistic average. That average is now about 10 out of 11, but
-it varies with the weights. In 2.5% of the resamples it is under 69%, so the interval is 69 to 100.
+it varies between resamples. In 2.5% of them it is under 69%, so the interval is 69 to 100.
 
 If each episode has one query, the method gives the standard exact interval for a proportion (the
 Clopper-Pearson interval). The intervals tend to be a little too wide, above all with few draws.
@@ -115,15 +115,15 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        Write it as the example does, with pandas, since we apply it to all the resamples at once.
+        There, `means["short"]` holds that column's mean in every resample.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
     Returns
     -------
     pandas.Series
-        `estimate`, `low`, `high` and `draws`. The last is the number of filled cells in the
-        emptiest column.
+        `estimate`, `low`, `high` and `draws`. The last is the sample size. If the columns have
+        different numbers of scores, it is the smallest of those numbers.
 
     Examples
     --------
@@ -286,8 +286,7 @@ def interval_or_counts(
     unit : str
         The column that says which trials belong to one draw.
     same_problem : bool
-        Pass True if the draws differ only in their labels. You then get counts if every draw has
-        the same score, and the interval otherwise.
+        Whether the draws differ only in their labels. This is needed for the second case above.
 
     Returns
     -------

@@ -46,8 +46,8 @@ def report(
         A folder in which to save the card, and each answer as it comes. A later call with the
         same folder asks only what is left.
     resume : bool
-        Reuse the saved answers, although we can't check the learner's code or weights. By passing
-        this, you promise that the learner is unchanged.
+        Pass True to promise that the learner is unchanged, so that its saved answers can be reused.
+        This is needed only if we can't check that ourselves.
     restart : bool
         Move the folder's earlier results into a subfolder, and ask everything again.
     **loading
