@@ -68,7 +68,7 @@ test: lint
 bench: install
 	"$(BIN)/python" benchmarks/evaluation.py $(ARGS)
 	"$(BIN)/python" benchmarks/speed.py $(ARGS)
-	"$(BIN)/python" benchmarks/maml_speed.py $(ARGS)
+	"$(BIN)/python" benchmarks/episode_speed.py $(ARGS)
 
 ablations: install
 	"$(BIN)/python" benchmarks/ablations.py

@@ -79,7 +79,7 @@ ROWS = {
     "whole": Row(
         PhrasesRecipe(**SHORT),
         "Nothing. This is the whole model, trained briefly.",
-        "It passes all three levels, with 99% or more in each.",
+        "It gets 99% or more on each of the three levels.",
     ),
     "sees names": Row(
         NamedRecipe(**SHORT),
@@ -89,14 +89,14 @@ ROWS = {
     "short patterns": Row(
         SlotsRecipe(**SHORT),
         "The network predicts patterns in a simpler way, which allows at most eight items.",
-        "It loses Level 3, with 0% from 9 repeats on, and under 90% at 2 to 8. It keeps Level 2,"
-        " and stays above 90% on Level 1.",
+        "It fails Level 3: it gets nothing right with 9 repeats or more, and under 90% with 2 to 8."
+        " It passes Level 2, and stays above 90% on Level 1.",
     ),
     "no parser": Row(
         DesignedRecipe(**SHORT),
         "A neural decoder writes the answer, in place of the parser. This is `designed`, trained"
         " briefly.",
-        "It loses Level 1, with under 30% on longer strings, and keeps Level 2. It is not"
+        "It fails Level 1, with under 30% on longer strings, and passes Level 2. It is not"
         " competent after so few steps.",
     ),
     "random weights": Row(

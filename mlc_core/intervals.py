@@ -1,8 +1,8 @@
 """Estimates with 95% intervals, by the method of Learned-Miller and Thomas (2019).
 
 A score is an average over a sample of episodes, so another sample would give a slightly different
-score. The interval shows how far off ours might be. It aims to contain the true score, which is
-the average over all possible episodes, in 95% of experiments.
+score. The interval shows how far off ours might be. The true score is the average over all
+possible episodes. In 95% of experiments, the interval should contain it.
 
 The answers within one episode tend to be right or wrong together. So we count a whole episode as
 one observation. We call an independent observation a *draw*. The interval is found in three steps.
@@ -115,7 +115,7 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        There, `means["short"]` holds that column's mean in every resample.
+        Its argument is a table of means, with your table's columns and a row for each resample.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 

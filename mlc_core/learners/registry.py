@@ -44,7 +44,8 @@ def load_learner(
     max_new_tokens : int, optional
         The longest reply that a language model may give. The default is 4,096.
     device : str
-        The torch device on which a network runs, such as ``"cuda"``.
+        The torch device on which a network runs, such as ``"cuda"``. An ``hf:`` model doesn't take
+        this option, and uses a GPU if there is one.
     requests : int, optional
         How many requests go to a server at once. The default is 8.
 

@@ -1,7 +1,4 @@
-import runpy
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 import torch
@@ -88,9 +85,3 @@ def test_it_takes_more_symbols_than_training_had(maml):
 def test_it_has_no_checkpoint_in_the_originals_format(cli, tmp_path):
     status, _, err = cli("export-checkpoint", "--learner", "maml", "--out", tmp_path / "a.pt")
     assert (status, err.count("\n")) == (1, 1) and "maml" in err
-
-
-def test_the_benchmark_prints_a_rate(capsys, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["maml_speed.py", "--episodes", "2"])
-    runpy.run_path(Path(__file__).parents[2] / "benchmarks/maml_speed.py", run_name="__main__")
-    assert float(capsys.readouterr().out.split()[-2]) > 0

@@ -36,8 +36,8 @@ class Trace:
         This is not the `target` of a table of trials, which is the right answer.
     activations : dict of str to Tensor
         Each layer's output, by the layer's name. An output has a row for each symbol that the
-        layer read. A name that ends in `.pattern` holds attention instead: its entry [h, i, j] is
-        the share of attention that symbol i gave to symbol j, in head h.
+        layer read. Under the names that end in `.pattern`, you will find attention instead. These
+        have a table for each head. Row i says how symbol i divided its attention.
     """
 
     source: list[str]

@@ -1,4 +1,4 @@
-"""Measures how many episodes MAML learns and answers in a second."""
+"""Measures how many episodes a second MAML and the parser's learners learn and answer."""
 
 import argparse
 import time
@@ -10,10 +10,12 @@ from mlc_core.book.stored import store_measurement
 from mlc_core.language.prior import validation_episodes
 from mlc_core.training.hardware import processor_name
 
+LEARNERS = ("maml", "phrases", "phrases-settled", "parser-alone")
 
-def episodes_per_second(count: int) -> float:
+
+def episodes_per_second(name: str, count: int) -> float:
     """Time `evaluate` on that many validation episodes."""
-    learner = load_learner("maml")
+    learner = load_learner(name)
     episodes = validation_episodes(count)
     evaluate(learner, episodes[:1])  # the first call imports a good deal
     start = time.perf_counter()
@@ -27,11 +29,13 @@ def main() -> None:
     parser.add_argument("--save", action="store_true", help="store the result, for the book")
     options = parser.parse_args()
 
-    rate = episodes_per_second(options.episodes)
-    print(f"MAML, adapting and answering: {rate:.1f} episodes/s")
+    rates = {}
+    for name in LEARNERS:
+        rates[name] = episodes_per_second(name, options.episodes)
+        print(f"{name}: {rates[name]:.1f} episodes/s")
     if options.save:
-        result = {"processor": processor_name(), "threads": torch.get_num_threads(), "rate": rate}
-        store_measurement("maml-speed", result)
+        machine = {"processor": processor_name(), "threads": torch.get_num_threads()}
+        store_measurement("episode-speed", {**machine, "rates": rates})
 
 
 if __name__ == "__main__":
