@@ -115,7 +115,7 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        Its argument is a table of means, with your table's columns and a row for each resample.
+        It gets the means of all the resamples at once, as a table with a row for each resample.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -189,9 +189,8 @@ def across_strings(table: pd.DataFrame) -> pd.Series:
     Use this when you have asked several strings, each under several label assignments. You might
     have chosen other strings, or other assignments, and the interval allows for both.
 
-    The scores form a table, with a row for each assignment and a column for each string. Each
-    resample draws one set of random weights for the rows, and another for the columns. It then
-    averages the table with both sets.
+    The scores form a table, with a row for each assignment and a column for each string. We
+    resample the rows and the columns at the same time.
 
     Parameters
     ----------
@@ -275,7 +274,7 @@ def interval_or_counts(
 
     - There are fewer than 10 draws, so the interval would be too wide to be useful.
     - The draws differ only in their labels, and the learner ignores labels. It has then really
-      been tested only once, so we count its right answers in a single draw.
+      been tested only once, so we count the right answers of just one draw.
 
     Parameters
     ----------

@@ -126,8 +126,8 @@ def gold_probe(
     assignments : int
         The number of label assignments. Each makes one episode.
     seed : int
-        Chooses the labels, and how the examples are shuffled. The same seed gives the same labels
-        whether or not the examples are shuffled.
+        Chooses the labels, and how the examples are shuffled. Changing `order` doesn't change the
+        labels.
     order : {"shuffled", "static"}
         Whether each episode shuffles the study examples, or keeps the language's own order.
     language : Language

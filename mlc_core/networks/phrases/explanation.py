@@ -90,9 +90,9 @@ class Explanation:
     def rules(self) -> Grammar:
         """The inferred rules, written as a `Grammar`.
 
-        An argument is written `u` if it is a single word in all the task's strings, and otherwise
-        `x`. The rules are in the order in which the parser usually applies them. For example, it
-        splits `2 thrice after 3` at *after* first, so *after* comes before *thrice*.
+        An argument is written `x` if it was ever a longer phrase in this task, and otherwise `u`.
+        The rules are in the order in which the parser usually applies them. For example, it splits
+        `2 thrice after 3` at *after* first, so *after* comes before *thrice*.
 
         This grammar is only a summary of the parser, which chooses rules by their scores.
         On a new string, the grammar and the parser may give different answers.
