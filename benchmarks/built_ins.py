@@ -88,7 +88,7 @@ ROWS = {
     ),
     "short patterns": Row(
         SlotsRecipe(**SHORT),
-        "The network must write each pattern in eight fixed slots, so no pattern can be longer.",
+        "We replace the part that writes patterns by a simpler one, with a limit of eight items.",
         "It fails Level 3: it gets nothing right with 9 repeats or more, and under 90% with 2 to 8."
         " It passes Level 2, and stays above 90% on Level 1.",
     ),

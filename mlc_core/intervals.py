@@ -115,7 +115,7 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        It gets the means of all the resamples at once, as a table with a row for each resample.
+        We call it once, and each column then holds that column's mean for every resample.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -159,7 +159,7 @@ def bootstrap(table: pd.DataFrame, statistic: Statistic) -> pd.Series:
 
 
 def confirmed_gap(searched: pd.Series, fresh: pd.DataFrame) -> pd.Series:
-    """Measure the gap between a best and a worst condition, on data that didn't pick them.
+    """Measure the gap between the best and the worst condition, on a fresh sample.
 
     Suppose that you score six colours, and take the best score minus the worst. That gap is
     positive even if the scores are pure noise. So this function uses a first sample only to pick

@@ -52,9 +52,8 @@ class Rule:
         The output. In it, 0 stands for the first argument's meaning, 1 for the second's, and so
         on. A colour's name stands for one disc.
     places : tuple of int
-        For each function word, the number of arguments anywhere to its left. That is (0,) for
-        `fep u1`, and (1,) for `u1 fep u2`. By default, an argument comes first, and then arguments
-        and function words alternate.
+        How many arguments come before each function word. In `fep u1`, none does, so give `[0]`.
+        By default, an argument comes first, and then function words and arguments alternate.
 
     Examples
     --------
