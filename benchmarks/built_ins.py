@@ -88,7 +88,7 @@ ROWS = {
     ),
     "short patterns": Row(
         SlotsRecipe(**SHORT),
-        "We replace the part that writes patterns by a simpler one, with a limit of eight items.",
+        "The network is simplified, so that a pattern can have at most eight items.",
         "It fails Level 3: it gets nothing right with 9 repeats or more, and under 90% with 2 to 8."
         " It passes Level 2, and stays above 90% on Level 1.",
     ),

@@ -19,8 +19,8 @@ one observation. We call an independent observation a *draw*. The interval is fo
 
 For example, suppose that a learner gets 10 episodes out of 10 right. With step 1 alone, every
 resample would score 100%, although 10 episodes can't make us that sure. Step 2 adds an eleventh
-episode, which is wrong in the pessimistic average. That average is now about 10 out of 11, but
-it varies between resamples. In 2.5% of them it is under 69%, so the interval is 69 to 100.
+episode, which is wrong in the pessimistic average. When that episode happens to get a large
+weight, the average is low. In 2.5% of resamples it is under 69%, so the interval is 69 to 100.
 
 If each episode has one query, the method gives the standard exact interval for a proportion (the
 Clopper-Pearson interval). The intervals tend to be a little too wide, above all with few draws.
@@ -115,7 +115,7 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        We call it once, and each column then holds that column's mean for every resample.
+        Write it as if `means["short"]` were one number, using only arithmetic that works on arrays.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -273,8 +273,8 @@ def interval_or_counts(
     You get counts in two cases:
 
     - There are fewer than 10 draws, so the interval would be too wide to be useful.
-    - The draws differ only in their labels, and the learner ignores labels. It has then really
-      been tested only once, so we count the right answers of just one draw.
+    - The episodes differ only in their labels, and the learner ignores labels. All the episodes
+      are then the same test, so we count the right answers in just one of them.
 
     Parameters
     ----------

@@ -52,7 +52,7 @@ class Rule:
         The output. In it, 0 stands for the first argument's meaning, 1 for the second's, and so
         on. A colour's name stands for one disc.
     places : tuple of int
-        How many arguments come before each function word. In `fep u1`, none does, so give `[0]`.
+        A number for each function word: how many arguments come before it. `fep u1` has `(0,)`.
         By default, an argument comes first, and then function words and arguments alternate.
 
     Examples

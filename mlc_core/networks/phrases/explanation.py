@@ -90,7 +90,7 @@ class Explanation:
     def rules(self) -> Grammar:
         """The inferred rules, written as a `Grammar`.
 
-        An argument is written `x` if it was ever a longer phrase in this task, and otherwise `u`.
+        An argument is written `x` if it ever has several words in this task, and otherwise `u`.
         The rules are in the order in which the parser usually applies them. For example, it splits
         `2 thrice after 3` at *after* first, so *after* comes before *thrice*.
 
