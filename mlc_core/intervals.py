@@ -115,7 +115,7 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        Each column arrives as an array, with one mean for each resample.
+        We call it with the means of all the resamples at once, as arrays.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
