@@ -115,7 +115,7 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        We call it with the means of all the resamples at once, as arrays.
+        It gets a DataFrame of means, with a row for each resample, and returns a number for each.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -189,8 +189,8 @@ def across_strings(table: pd.DataFrame) -> pd.Series:
     Use this when you have asked several strings, each under several label assignments. You might
     have chosen other strings, or other assignments, and the interval allows for both.
 
-    The scores form a table, with a row for each assignment and a column for each string. We
-    resample the rows and the columns at the same time.
+    The scores form a table, with a row for each assignment and a column for each string. Each
+    resample gives every row and every column a random weight, and a cell gets their product.
 
     Parameters
     ----------
@@ -285,7 +285,8 @@ def interval_or_counts(
     unit : str
         The column that says which trials belong to one draw.
     same_problem : bool
-        Whether the draws differ only in their labels. This is needed for the second case above.
+        Pass True if the draws differ only in their labels. If the score still varies between draws,
+        the labels do matter, and the interval is kept.
 
     Returns
     -------
