@@ -2,7 +2,7 @@
 
 from math import isnan
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -68,53 +68,22 @@ class SlotsRecipe(PhrasesRecipe, frozen=True):
         return model
 
 
-class Row(NamedTuple):
-    recipe: Recipe
-    change: str
-    prediction: str  # made before the run
-    is_trained: bool = True
-
-
-ROWS = {
-    "whole": Row(
-        PhrasesRecipe(**SHORT),
-        "Nothing. This is the whole model, trained briefly.",
-        "It gets 99% or more on each of the three levels.",
-    ),
-    "sees names": Row(
-        NamedRecipe(**SHORT),
-        "The network is also told each word's and each colour's name.",
-        "Some answers change with the labels, but all three levels stay above 90%.",
-    ),
-    "short patterns": Row(
-        SlotsRecipe(**SHORT),
-        "The network is simplified, so that a pattern can have at most eight items.",
-        "It fails Level 3: it gets nothing right with 9 repeats or more, and under 90% with 2 to 8."
-        " It passes Level 2, and stays above 90% on Level 1.",
-    ),
-    "no parser": Row(
-        DesignedRecipe(**SHORT),
-        "A neural decoder writes the answer, in place of the parser. This is `designed`, trained"
-        " briefly.",
-        "It fails Level 1, with under 30% on longer strings, and passes Level 2. It is not"
-        " competent after so few steps.",
-    ),
-    "random weights": Row(
-        PhrasesRecipe(),
-        "The network is not trained, and there is no search.",
-        "It gets under 5% on validation and on Levels 1 and 3. It passes Level 2, with wrong"
-        " answers.",
-        is_trained=False,
-    ),
+UNTRAINED = "random weights"
+RECIPES: dict[str, Recipe] = {  # the chapter "What it takes to pass" has our prediction for each
+    "whole": PhrasesRecipe(**SHORT),
+    "sees names": NamedRecipe(**SHORT),
+    "short patterns": SlotsRecipe(**SHORT),
+    "no parser": DesignedRecipe(**SHORT),
+    UNTRAINED: PhrasesRecipe(),
 }
 
 
 def measure(name: str, seed: int) -> dict[str, float | None]:
-    """Train one row's run, unless that is done, and return its percentages."""
-    recipe = ROWS[name].recipe
+    """Train one version's run, unless that is done, and return its percentages."""
+    recipe = RECIPES[name]
     torch.manual_seed(seed)  # these are the weights from which training begins
     model = recipe.build()
-    if ROWS[name].is_trained:
+    if name != UNTRAINED:
         run = Run(FOLDER / f"{name.replace(' ', '-')}-{seed}", recipe, seed=seed)
         _, tensors = read_weights(run.train())
         model.load_state_dict(tensors)
@@ -129,9 +98,8 @@ def measure(name: str, seed: int) -> dict[str, float | None]:
 def main() -> None:
     torch.set_flush_denormal(True)
     results = {}
-    for name, row in ROWS.items():
-        runs = [measure(name, seed) for seed in SEEDS]
-        results[name] = {"change": row.change, "prediction": row.prediction, "runs": runs}
+    for name in RECIPES:
+        results[name] = [measure(name, seed) for seed in SEEDS]
     store_measurement("built-ins", results)
 
 

@@ -26,11 +26,10 @@ def test_the_ablation_measures_what_the_book_has_stored(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ablation, stored = script("built_ins"), stored_measurement("built-ins")
     ablation.SIZE = 1
-    assert list(ablation.ROWS) == list(stored)
-    for name, row in ablation.ROWS.items():
-        ablation.ROWS[name] = row._replace(recipe=type(row.recipe)(**TINY))
-        assert ablation.measure(name, 0).keys() == stored[name]["runs"][0].keys()
-        assert (row.change, row.prediction) == (stored[name]["change"], stored[name]["prediction"])
+    assert list(ablation.RECIPES) == list(stored)
+    for name, recipe in ablation.RECIPES.items():
+        ablation.RECIPES[name] = type(recipe)(**TINY)
+        assert ablation.measure(name, 0).keys() == stored[name][0].keys()
 
 
 def test_the_curve_of_practice_has_a_point_for_each_checkpoint(tmp_path, monkeypatch):
