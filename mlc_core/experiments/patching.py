@@ -102,11 +102,11 @@ def _patched(model: nn.Module, patches: Patches) -> Iterator[None]:
         yield
 
 
-def copy_from(twin_output: Tensor, positions: Iterable[int]) -> Patch:
-    """Make a patch that takes these positions from a twin's output, (episodes, length, width)."""
-    is_taken = torch.zeros(twin_output.shape[1], 1, dtype=torch.bool)
+def copy_from(donor_output: Tensor, positions: Iterable[int]) -> Patch:
+    """Make a patch that takes these positions from a donor's output, (episodes, length, width)."""
+    is_taken = torch.zeros(donor_output.shape[1], 1, dtype=torch.bool)
     is_taken[list(positions)] = True
-    return lambda own: torch.where(is_taken, twin_output, own)
+    return lambda own: torch.where(is_taken, donor_output, own)
 
 
 def shift_positions(by: int, control_seed: int | None = None) -> Patches:
@@ -130,7 +130,7 @@ def shift_positions(by: int, control_seed: int | None = None) -> Patches:
 
 
 def recoloured(case: Case, colour: str) -> Case:
-    """Return a twin of the case, in which this colour is shown as one that the episode lacks."""
+    """Return a copy of the case, in which this colour is shown as one that the episode lacks."""
     assert case.labels
     colours = case.labels.colours
     spare = next(other for other in COLOURS if other not in colours.values())

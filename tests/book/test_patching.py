@@ -1,4 +1,4 @@
-"""Patching, against the unpatched learner and against twins that are run whole."""
+"""Patching, against the unpatched learner and against donors that are run whole."""
 
 from dataclasses import replace
 
@@ -24,13 +24,13 @@ def test_with_no_patch_it_answers_as_the_learner_does(mlc):
 
 
 @pytest.mark.parametrize("layer", ["input_embedding", f"{ENCODER}.layers.1", ENCODER])
-def test_copying_a_whole_layer_gives_the_twins_answer_and_leaves_no_trace(mlc, layer):
+def test_copying_a_whole_layer_gives_the_donors_answer_and_leaves_no_trace(mlc, layer):
     cases = gold_probe("1 surround DAX", 2, order="static")
-    original, twin = (Patcher(mlc.model, [case.shown()]) for case in cases)
+    original, donor = (Patcher(mlc.model, [case.shown()]) for case in cases)
     own = original.answers({})
-    output = twin.outputs([layer])[layer]
+    output = donor.outputs([layer])[layer]
     whole = copy_from(output, range(output.shape[1]))
-    assert original.answers({layer: whole}) == twin.answers({}) != own
+    assert original.answers({layer: whole}) == donor.answers({}) != own
     assert original.answers({layer: copy_from(output, [])}) == original.answers({}) == own
 
 
@@ -49,7 +49,7 @@ def test_a_shift_gives_other_positions_and_its_control_is_as_large(by, told):
     assert not torch.allclose(control, shift)
 
 
-def test_a_recoloured_twin_differs_in_one_study_example():
+def test_a_recoloured_donor_differs_in_one_study_example():
     [case] = gold_probe("DAX thrice", 1)
     pairs = zip(case.shown().study, recoloured(case, "DAX").shown().study, strict=True)
     [(old, new)] = [(old, new) for old, new in pairs if old != new]
