@@ -1,37 +1,33 @@
 """Estimates with 95% intervals, by the method of Learned-Miller and Thomas (2019).
 
 A score is an average over a sample of episodes, so another sample would give a slightly different
-score. The interval shows how far off ours might be. The true score is the average over all
-possible episodes. In 95% of experiments, the interval should contain it.
+score. The interval shows how far off ours might be. The answers within one episode tend to be right
+or wrong together, so we count a whole episode as one observation, or *draw*.
 
-The answers within one episode tend to be right or wrong together. So we count a whole episode as
-one observation. We call an independent observation a *draw*. The interval is found in three steps.
+The method is a kind of bootstrap. We compute the average again 2,000 times, and each time we let
+some draws count for more and others for less, at random. Each such average is a *resample*. The
+middle 95% of the resamples would make an ordinary (Bayesian) bootstrap interval.
 
-1. Imitate a new sample, in which some kinds of episode would come up more often, and others less.
-   To do that, take a weighted average of the draws' scores, with random weights that add up to 1.
-   A draw with a large weight acts as if its episode had come up several times. Such an imitation is
-   called a *resample*, and the method is the Bayesian bootstrap.
-2. Allow for episodes that the sample missed, by adding one imaginary draw. It gets a random weight
-   too, and the other weights shrink so that the total is still 1. Give that draw the worst possible
-   score, and you get a pessimistic average. Give it the best, and you get an optimistic one.
-3. Repeat those steps 2,000 times. The interval runs from the 2.5th percentile of the pessimistic
-   averages to the 97.5th percentile of the optimistic ones.
+But that interval can be too narrow. Suppose that a learner gets 10 episodes out of 10 right. Every
+resample then scores 100%, although 10 episodes can't make us that sure. So we add one imaginary
+episode to the sample, and do the bootstrap twice.
 
-For example, suppose that a learner gets 10 episodes out of 10 right. With step 1 alone, every
-resample would score 100%, although 10 episodes can't make us that sure. Step 2 adds an eleventh
-episode, which is wrong in the pessimistic average. When that episode happens to get a large
-weight, the average is low. In 2.5% of resamples it is under 69%, so the interval is 69 to 100.
+- To find the low end of the interval, we pretend that the learner failed the imaginary episode.
+- To find the high end, we pretend that it passed.
 
-If each episode has one query, the method gives the standard exact interval for a proportion (the
-Clopper-Pearson interval). The intervals tend to be a little too wide, above all with few draws.
-With under 10 draws they are too wide to be useful, and `interval_or_counts` gives counts instead.
+For 10 out of 10, this gives an interval from 69% to 100%. That is also what the standard exact
+method for a proportion (Clopper-Pearson) gives. The two methods agree whenever each episode has
+just one query.
+
+Our intervals tend to be a little too wide, above all with few draws. With under 10 draws they are
+too wide to be useful, and `interval_or_counts` gives counts instead.
 
 We extend the method to episodes of unequal size, and to differences between scores (`effect`). We
-also use it to allow for the choice of strings (`across_strings`). We check it by simulating
-experiments of 12 to 200 episodes. The check passes if at least 93% of the intervals contain the
-true score. We ask for 93%, and not 95%, because the simulation is itself noisy.
+also use it to allow for the choice of strings (`across_strings`). We check it on simulated
+experiments of 12 to 200 episodes, in which we know the true score. About 95% of the intervals
+should contain that score. The simulation is itself noisy, so the check accepts 93% or more.
 
-The random weights come from fixed seeds, so the same trials always give the same interval.
+The random numbers come from fixed seeds, so the same trials always give the same interval.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -115,7 +111,7 @@ def effect(
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
         A function that computes your statistic from the columns' means, as in the example below.
-        It gets a DataFrame of means, with a row for each resample, and returns a number for each.
+        In it, `means["short"]` is a Series that holds that column's mean in every resample.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -189,8 +185,8 @@ def across_strings(table: pd.DataFrame) -> pd.Series:
     Use this when you have asked several strings, each under several label assignments. You might
     have chosen other strings, or other assignments, and the interval allows for both.
 
-    The scores form a table, with a row for each assignment and a column for each string. Each
-    resample gives every row and every column a random weight, and a cell gets their product.
+    The scores form a table, with a row for each assignment and a column for each string. We
+    resample the rows and the columns at the same time.
 
     Parameters
     ----------

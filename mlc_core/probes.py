@@ -51,7 +51,7 @@ class Case:
     episode : Episode
         The episode, in the language's own names.
     columns : dict
-        Each key becomes a column of the table, with this value in the episode's rows.
+        Facts to record with the trials. `{"repeats": 2}` gives them a 2 in the column `repeats`.
     labels : Labels, optional
         The words and colours that the learner sees in place of the language's own.
 
@@ -204,7 +204,8 @@ def repetition_probe(
     repeats : int or list of int
         The values of n.
     draws : int
-        The number of random label assignments and orders. Each one is used for every n.
+        The number of episodes for each n. They differ in their labels and the order of their
+        examples. Every n gets the same labels and orders.
     seed, language
         As for `gold_probe`.
 

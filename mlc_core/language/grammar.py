@@ -52,8 +52,9 @@ class Rule:
         The output. In it, 0 stands for the first argument's meaning, 1 for the second's, and so
         on. A colour's name stands for one disc.
     places : tuple of int
-        A number for each function word: how many arguments come before it. `fep u1` has `(0,)`.
-        By default, an argument comes first, and then function words and arguments alternate.
+        Where each function word stands, given as the number of arguments before it. For example,
+        use `(0,)` for a word that comes first, as in `fep u1`. By default, the rule begins with an
+        argument, and function words and arguments then alternate.
 
     Examples
     --------

@@ -59,13 +59,14 @@ def tiny(path):
 
 
 def run_here(path, changes):
-    """Run a notebook without a kernel, with other values for some parameters."""
+    """Run a notebook without a kernel, with some parameters changed. Return its variables."""
     namespace = {"__name__": "__main__", "In": []}
     for cell in code_cells(path):
         namespace["In"].append(cell.source)
         exec(cell.source, namespace)
         if "parameters" in cell.metadata.get("tags", []):
             namespace |= changes
+    return namespace
 
 
 @each(NOTEBOOKS)
@@ -228,6 +229,17 @@ def test_a_quick_rerun_on_ones_own_language_leaves_what_it_used(name, figure, tm
         main = trials[trials["section"] == "main"]
         draws = main["draw" if name == "level-3" else "episode"].nunique()
         assert made_with["parameters"]["draws"] == draws
+
+
+@pytest.mark.slow
+def test_the_ledger_can_show_a_rerun_that_kept_the_books_learner_and_seed():
+    def sources(**changes):
+        findings = run_here(ROOT / "notebooks/ledger.ipynb", changes)["findings"]
+        return " ".join(finding.source for finding in findings["level-3"])
+
+    run_here(ROOT / "notebooks/level-3.ipynb", {"quick": True})
+    assert "rerun" not in sources()
+    assert "quick=True" in sources(own_results=True)
 
 
 @pytest.mark.slow

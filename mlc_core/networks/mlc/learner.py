@@ -36,8 +36,8 @@ class Trace:
         This is not the `target` of a table of trials, which is the right answer.
     activations : dict of str to Tensor
         Each layer's output, by the layer's name. An output has a row for each symbol that the
-        layer read. There are also entries whose names end in `.pattern`. They hold a table of
-        attention for each head, in which row i says how symbol i divided its attention.
+        layer read. There are also entries whose names end in `.pattern`. They hold a table for
+        each attention head. Row i and column j say how much attention symbol i paid to symbol j.
     """
 
     source: list[str]

@@ -90,7 +90,9 @@ class Explanation:
     def rules(self) -> Grammar:
         """The inferred rules, written as a `Grammar`.
 
-        An argument is written `x` if it ever has several words in this task, and otherwise `u`.
+        We read the rules off the trees of this task's study examples and queries. An argument is
+        written `u` if it is a single word in all those trees, and otherwise `x`.
+
         The rules are in the order in which the parser usually applies them. For example, it splits
         `2 thrice after 3` at *after* first, so *after* comes before *thrice*.
 
