@@ -2,11 +2,12 @@
 
 A score is an average over a sample of episodes, so another sample would give a slightly different
 score. The interval shows how far off ours might be. The answers within one episode tend to be right
-or wrong together, so we count a whole episode as one observation, or *draw*.
+or wrong together, so we count a whole episode as one observation. The functions below call an
+observation a *draw*.
 
-The method is a kind of bootstrap. We compute the average again 2,000 times, and each time we let
-some draws count for more and others for less, at random. Each such average is a *resample*. The
-middle 95% of the resamples would make an ordinary (Bayesian) bootstrap interval.
+The method is a kind of bootstrap. We give each episode a random weight, and take the weighted
+average of their scores. That is one *resample*, and we make 2,000. The middle 95% of the resamples
+would make an ordinary (Bayesian) bootstrap interval.
 
 But that interval can be too narrow. Suppose that a learner gets 10 episodes out of 10 right. Every
 resample then scores 100%, although 10 episodes can't make us that sure. So we add one imaginary
@@ -110,8 +111,9 @@ def effect(
     table : pandas.DataFrame
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
-        A function that computes your statistic from the columns' means, as in the example below.
-        In it, `means["short"]` is a Series that holds that column's mean in every resample.
+        A function that computes your statistic from the columns' means. Write it like the one in
+        the example below, with plain arithmetic, because each mean arrives as a whole Series: one
+        value for each resample.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -137,8 +139,8 @@ def effect(
 def bootstrap(table: pd.DataFrame, statistic: Statistic) -> pd.Series:
     """Use this in place of `effect` if the statistic has no least or greatest value.
 
-    There is then no worst score to give the imaginary draw, so we leave that draw out. With few
-    draws, the interval can then be too narrow.
+    This is an ordinary Bayesian bootstrap, with no imaginary episode. With few draws, its interval
+    can be too narrow.
 
     Parameters
     ----------

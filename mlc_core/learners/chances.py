@@ -33,14 +33,15 @@ def sampling(network: MLC, seed: int = 0) -> MLC:
 
 @torch.no_grad()
 def log_probabilities(network: MLC, episode: Episode, lapse: float = 0.0) -> list[float]:
-    """Compute the log probability that the network writes each query's output and then stops.
+    """Compute the log probability that the network would give the answers that you supply.
 
     Parameters
     ----------
     network : Learner
         An MLC network, such as ``load_learner("mlc")``.
     episode : Episode
-        Study examples, and queries with the outputs to be scored, which need not be right.
+        Study examples, and queries with your answers as their outputs. These need not be right.
+        An answer's probability includes that of stopping after its last disc.
     lapse : float
         The probability of guessing at random, at each step of an answer. A guess picks one of
         the colours, or the end of the answer.

@@ -96,8 +96,8 @@ class Explanation:
         The rules are in the order in which the parser usually applies them. For example, it splits
         `2 thrice after 3` at *after* first, so *after* comes before *thrice*.
 
-        This grammar is only a summary of the parser, which chooses rules by their scores.
-        On a new string, the grammar and the parser may give different answers.
+        This grammar is only a summary. It leaves out the scores by which the parser chooses a tree.
+        So on a new string, the grammar and the parser may give different answers.
         """
         phrases = [p for tree in (self.study_trees | self.trees).values() for p in subtrees(tree)]
         # For each word, and whether it has a left and a right side: the sides of several words.
