@@ -71,7 +71,7 @@ class SlotsRecipe(PhrasesRecipe, frozen=True):
 UNTRAINED = "random weights"
 RECIPES: dict[str, Recipe] = {  # the chapter "What it takes to pass" has our prediction for each
     "whole": PhrasesRecipe(**SHORT),
-    "sees names": NamedRecipe(**SHORT),
+    "sees labels": NamedRecipe(**SHORT),
     "short patterns": SlotsRecipe(**SHORT),
     "no parser": DesignedRecipe(**SHORT),
     UNTRAINED: PhrasesRecipe(),

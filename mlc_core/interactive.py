@@ -51,7 +51,8 @@ def evaluate(
     Returns
     -------
     pandas.DataFrame
-        One row, called a trial, for each query. It has the probe's own columns and these:
+        One row, called a trial, for each query. A probe may add columns of its own, such as
+        `dax_colour`. The standard columns are:
 
         - `learner`: the learner's name, if there are several.
         - `episode`: the episode's position in the probe, counting from 0.

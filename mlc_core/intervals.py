@@ -5,9 +5,9 @@ score. The interval shows how far off ours might be. The answers within one epis
 or wrong together, so we count a whole episode as one observation. The functions below call an
 observation a *draw*.
 
-The method is a kind of bootstrap. We give each episode a random weight, and take the weighted
-average of their scores. That is one *resample*, and we make 2,000. The middle 95% of the resamples
-would make an ordinary (Bayesian) bootstrap interval.
+The method is a kind of bootstrap. We average the episodes' scores, but let some episodes count for
+more than others, at random. One such average is a *resample*. We make 2,000 resamples, and sort
+them from lowest to highest. The range of the middle 95% is called the Bayesian bootstrap interval.
 
 But that interval can be too narrow. Suppose that a learner gets 10 episodes out of 10 right. Every
 resample then scores 100%, although 10 episodes can't make us that sure. So we add one imaginary
@@ -24,9 +24,10 @@ Our intervals tend to be a little too wide, above all with few draws. With under
 too wide to be useful, and `interval_or_counts` gives counts instead.
 
 We extend the method to episodes of unequal size, and to differences between scores (`effect`). We
-also use it to allow for the choice of strings (`across_strings`). We check it on simulated
-experiments of 12 to 200 episodes, in which we know the true score. About 95% of the intervals
-should contain that score. The simulation is itself noisy, so the check accepts 93% or more.
+also use it to allow for the choice of strings (`across_strings`). We check the method on
+simulated experiments of 12 to 200 episodes, where we know the true score. The interval should
+contain the true score in about 95 of every 100 experiments. That count varies by chance, so the
+check passes if it is at least 93.
 
 The random numbers come from fixed seeds, so the same trials always give the same interval.
 """
@@ -59,7 +60,7 @@ def accuracy(trials: pd.DataFrame, unit: str = "episode") -> pd.Series:
     trials : pandas.DataFrame
         The table that `evaluate` returns, or some of its rows.
     unit : str
-        The column that says which trials belong to one draw.
+        The name of a column. Trials with the same value in it count together, as one observation.
 
     Returns
     -------
@@ -89,7 +90,7 @@ def accuracy_by(
     columns : str or list of str
         Trials that have the same values in these columns form a group.
     unit : str
-        The column that says which trials belong to one draw.
+        The name of a column. Trials with the same value in it count together, as one observation.
 
     Returns
     -------
@@ -111,17 +112,17 @@ def effect(
     table : pandas.DataFrame
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
-        A function that computes your statistic from the columns' means. Write it like the one in
-        the example below, with plain arithmetic, because each mean arrives as a whole Series: one
-        value for each resample.
+        A function that computes your statistic from the columns' means. See the example below. We
+        call it on all the resamples at once, so it must work on pandas columns, and not only on
+        single numbers.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
     Returns
     -------
     pandas.Series
-        `estimate`, `low`, `high` and `draws`. The last is the sample size. If the columns have
-        different numbers of scores, it is the smallest of those numbers.
+        `estimate`, `low`, `high`, and the sample size `draws`. If some cells are missing, the
+        sample size is that of the emptiest column.
 
     Examples
     --------
@@ -139,7 +140,7 @@ def effect(
 def bootstrap(table: pd.DataFrame, statistic: Statistic) -> pd.Series:
     """Use this in place of `effect` if the statistic has no least or greatest value.
 
-    This is an ordinary Bayesian bootstrap, with no imaginary episode. With few draws, its interval
+    This is the Bayesian bootstrap, with no imaginary episode added. With few draws, its interval
     can be too narrow.
 
     Parameters
@@ -281,10 +282,10 @@ def interval_or_counts(
     trials : pandas.DataFrame
         The trials from which it was computed.
     unit : str
-        The column that says which trials belong to one draw.
+        The name of a column. Trials with the same value in it count together, as one observation.
     same_problem : bool
-        Pass True if the draws differ only in their labels. If the score still varies between draws,
-        the labels do matter, and the interval is kept.
+        Pass True if the episodes differ only in their labels. You then get counts, provided that
+        every episode has the same score.
 
     Returns
     -------

@@ -126,10 +126,10 @@ def gold_probe(
     assignments : int
         The number of label assignments. Each makes one episode.
     seed : int
-        Chooses the labels, and how the examples are shuffled. Changing `order` doesn't change the
-        labels.
+        Chooses the labels, and how the examples are shuffled.
     order : {"shuffled", "static"}
-        Whether each episode shuffles the study examples, or keeps the language's own order.
+        Whether each episode shuffles the study examples, or keeps the language's own order. The
+        labels are the same either way.
     language : Language
         The language to probe.
 
@@ -212,9 +212,9 @@ def repetition_probe(
     Returns
     -------
     list of Case
-        The episodes, which add the columns `n`, `draw` and `task` to the trials. The task
-        "generalize" asks the queries that contain *thrice*, and "copy" asks the study examples that
-        contain it.
+        The episodes, which add the columns `n`, `draw` and `task` to the trials. The column `task`
+        is "generalize" if the episode asks new queries with *thrice*. It is "copy" if the episode
+        asks the study examples with *thrice*.
     """
     repeats = [repeats] if isinstance(repeats, int) else repeats
     tasks = {"generalize": language.queries, "copy": language.study}
@@ -265,7 +265,8 @@ def paper_strings() -> list[tuple[str, float]]:
     Returns
     -------
     list of (str, float)
-        Their 100 strings, of which 96 are distinct, each with the percent correct that they found.
+        100 pairs. Each holds a string, and the percentage of right answers that the paper reports
+        for it. Only 96 of the strings are distinct.
     """
     with FIGURE_2.open(encoding="utf-8") as file:
         return [(row["input"], float(row["percent_correct"])) for row in csv.DictReader(file)]
@@ -334,8 +335,8 @@ def level_strings(
     seed : int
         Chooses the strings, in a language other than the gold one.
     include_studied : bool
-        Whether the strings may include study examples, as they do in older task files. With True,
-        finding the strings can take minutes, so use it only to rebuild such a file.
+        Whether the strings may include study examples. True can take minutes. It is there so that
+        `mlc-core score` can read task files from earlier releases, which did include them.
 
     Returns
     -------

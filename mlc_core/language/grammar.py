@@ -52,9 +52,9 @@ class Rule:
         The output. In it, 0 stands for the first argument's meaning, 1 for the second's, and so
         on. A colour's name stands for one disc.
     places : tuple of int
-        Where the function word stands. Use `(0,)` for `fep u1`, and `(1,)` for `u1 fep`: the number
-        counts the arguments that come before the word. A rule with several function words needs a
-        number for each. By default, arguments and words alternate, beginning with an argument.
+        How many arguments come before the function word. Use `(0,)` for `fep u1`, and `(1,)` for
+        `u1 fep`. A rule with several function words needs a number for each. By default, arguments
+        and words alternate, beginning with an argument.
 
     Examples
     --------

@@ -31,8 +31,9 @@ def parse_grammar(text: str) -> Grammar:
     Parameters
     ----------
     text : str
-        The rules, in the order in which they are tried. Words side by side have a meaning only
-        if the rule of concatenation is among them: `u1 x1 -> [u1] [x1]`.
+        The rules, in the order in which they are tried. Include the rule `u1 x1 -> [u1] [x1]` if
+        words that merely stand side by side should be translated in order. Without that rule, such
+        strings have no meaning.
 
     Returns
     -------

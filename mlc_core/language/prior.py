@@ -55,9 +55,13 @@ _GEOMETRIC = _geometric(8)
 class Prior:
     """A distribution over episodes. The defaults are Lake and Baroni's.
 
-    Wherever a prior is wanted, one of these names will do: "geometric" is the default.
-    "uniform" makes rules of length 2 to 8 equally likely, and "no-four" has none of length 4.
-    "few-four" makes that length 180 times rarer, and "few-four-tenth" makes it 10 times rarer.
+    Wherever a function takes a prior, you can give one of these names instead:
+
+    - "geometric": the default.
+    - "uniform": rules of length 2 to 8 are equally likely.
+    - "no-four": no rule has length 4.
+    - "few-four": rules of length 4 are 180 times rarer than usual.
+    - "few-four-tenth": rules of length 4 are 10 times rarer than usual.
 
     Parameters
     ----------

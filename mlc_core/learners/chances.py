@@ -40,8 +40,8 @@ def log_probabilities(network: MLC, episode: Episode, lapse: float = 0.0) -> lis
     network : Learner
         An MLC network, such as ``load_learner("mlc")``.
     episode : Episode
-        Study examples, and queries with your answers as their outputs. These need not be right.
-        An answer's probability includes that of stopping after its last disc.
+        Put each answer in the `output` of its query. The answers need not be right. We compute the
+        probability that the network writes exactly those discs, and then stops.
     lapse : float
         The probability of guessing at random, at each step of an answer. A guess picks one of
         the colours, or the end of the answer.

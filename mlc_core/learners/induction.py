@@ -68,8 +68,9 @@ def is_settled(episode: Episode) -> list[bool]:
     Returns
     -------
     list of bool
-        True if `possible_answers` gives the right answer a probability of at least 95%. Any other
-        query is *open*: a learner that gets it wrong may have made a reasonable guess.
+        For each query, True if its right answer has a probability of at least 95%, according to
+        `possible_answers`. A query that gets False is *open*: a learner that gets it wrong may have
+        made a reasonable guess.
 
     Examples
     --------

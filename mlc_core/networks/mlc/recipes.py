@@ -57,7 +57,7 @@ class BiasesRecipe(AnswersRecipe, frozen=True):
 
 
 class FurtherRecipe(AnswersRecipe, frozen=True):
-    """Fine-tunes a finished run of `answers`, at a lower learning rate and with no scaffolds."""
+    """Fine-tunes a finished run of `answers`. Of its scaffolds, only the extra queries remain."""
 
     name = "further"
     steady_share = 0.1

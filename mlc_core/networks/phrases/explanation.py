@@ -90,8 +90,8 @@ class Explanation:
     def rules(self) -> Grammar:
         """The inferred rules, written as a `Grammar`.
 
-        We read the rules off the trees of this task's study examples and queries. An argument is
-        written `u` if it is a single word in all those trees, and otherwise `x`.
+        We write an argument as `u` if it is always a single word in `trees` and `study_trees`.
+        Otherwise we write it as `x`.
 
         The rules are in the order in which the parser usually applies them. For example, it splits
         `2 thrice after 3` at *after* first, so *after* comes before *thrice*.
