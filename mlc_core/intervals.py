@@ -5,9 +5,10 @@ score. The interval shows how far off ours might be. The answers within one epis
 or wrong together, so we count a whole episode as one observation. The functions below call an
 observation a *draw*.
 
-The method is a kind of bootstrap. We average the episodes' scores, but let some episodes count for
-more than others, at random. One such average is a *resample*. We make 2,000 resamples, and sort
-them from lowest to highest. The range of the middle 95% is called the Bayesian bootstrap interval.
+The method builds on the bootstrap. The bootstrap makes many new samples out of the one that we
+have, and sees how much their averages vary. Each new sample is called a *resample*. We make 2,000,
+and the middle 95% of their averages gives an interval. (We use the Bayesian bootstrap, which makes
+a resample by giving each episode a random weight.)
 
 But that interval can be too narrow. Suppose that a learner gets 10 episodes out of 10 right. Every
 resample then scores 100%, although 10 episodes can't make us that sure. So we add one imaginary
@@ -112,9 +113,8 @@ def effect(
     table : pandas.DataFrame
         A row for each draw. A missing cell is left out of its column's mean.
     statistic : callable
-        A function that computes your statistic from the columns' means. See the example below. We
-        call it on all the resamples at once, so it must work on pandas columns, and not only on
-        single numbers.
+        A function that computes your statistic from the columns' means. See the example below.
+        Use only arithmetic that works on a pandas Series.
     limits : tuple of float
         The least and the greatest value that the statistic could take.
 
@@ -272,8 +272,8 @@ def interval_or_counts(
     You get counts in two cases:
 
     - There are fewer than 10 draws, so the interval would be too wide to be useful.
-    - The episodes differ only in their labels, and the learner ignores labels. All the episodes
-      are then the same test, so we count the right answers in just one of them.
+    - The episodes differ only in their labels, and they all have the same score. They are then
+      all the same test, so we count the right answers in just one of them.
 
     Parameters
     ----------
@@ -284,8 +284,7 @@ def interval_or_counts(
     unit : str
         The name of a column. Trials with the same value in it count together, as one observation.
     same_problem : bool
-        Pass True if the episodes differ only in their labels. You then get counts, provided that
-        every episode has the same score.
+        Pass True if the episodes differ only in their labels.
 
     Returns
     -------

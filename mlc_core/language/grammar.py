@@ -52,9 +52,8 @@ class Rule:
         The output. In it, 0 stands for the first argument's meaning, 1 for the second's, and so
         on. A colour's name stands for one disc.
     places : tuple of int
-        How many arguments come before the function word. Use `(0,)` for `fep u1`, and `(1,)` for
-        `u1 fep`. A rule with several function words needs a number for each. By default, arguments
-        and words alternate, beginning with an argument.
+        For each function word, the count of arguments to its left. The default suits the usual
+        rules, such as `u1 fep` and `u1 fep u2`. For other shapes, it is easier to use `Rule.of`.
 
     Examples
     --------

@@ -90,8 +90,8 @@ class Explanation:
     def rules(self) -> Grammar:
         """The inferred rules, written as a `Grammar`.
 
-        We write an argument as `u` if it is always a single word in `trees` and `study_trees`.
-        Otherwise we write it as `x`.
+        If the parser only ever applied a rule to single words in this task, the rule is shown with
+        `u`. If it applied the rule to a longer phrase, the rule is shown with `x`.
 
         The rules are in the order in which the parser usually applies them. For example, it splits
         `2 thrice after 3` at *after* first, so *after* comes before *thrice*.
