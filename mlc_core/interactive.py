@@ -43,8 +43,8 @@ def evaluate(
         What to ask. The functions of `mlc_core.probes` make such lists.
     rename : bool
         Whether to replace your own words and colours with those that an MLC network knows. The
-        answers are translated back. This has no effect on a probe such as `gold_probe`, whose
-        episodes already have such labels.
+        answers are translated back. The book's own probes, such as `gold_probe`, don't need
+        this.
     progress : bool
         Whether to show a progress bar on a long probe.
 

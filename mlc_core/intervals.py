@@ -25,10 +25,10 @@ Our intervals tend to be a little too wide, above all with few draws. With under
 too wide to be useful, and `interval_or_counts` gives counts instead.
 
 We extend the method to episodes of unequal size, and to differences between scores (`effect`). We
-also use it to allow for the choice of strings (`across_strings`). We check the method on
-simulated experiments of 12 to 200 episodes, where we know the true score. The interval should
-contain the true score in about 95 of every 100 experiments. That count varies by chance, so the
-check passes if it is at least 93.
+also extend it to tests whose strings are themselves a random sample (`across_strings`).
+
+We check the method on simulated experiments of 12 to 200 episodes, where we know the true score.
+About 95% of the intervals should contain the true score. Our tests require at least 93%.
 
 The random numbers come from fixed seeds, so the same trials always give the same interval.
 """
@@ -53,8 +53,8 @@ Estimate: TypeAlias = Mapping[str, float] | pd.Series
 def accuracy(trials: pd.DataFrame, unit: str = "episode") -> pd.Series:
     """Estimate the percentage of trials that are correct, with its interval.
 
-    The interval allows for the choice of episodes. If every episode asks the same strings, the
-    interval says nothing about other strings. For that, use `across_strings`.
+    The interval shows how much the score could change with other episodes. If every episode asks
+    the same strings, it says nothing about other strings. For that, use `across_strings`.
 
     Parameters
     ----------
@@ -121,8 +121,8 @@ def effect(
     Returns
     -------
     pandas.Series
-        `estimate`, `low`, `high`, and the sample size `draws`. If some cells are missing, the
-        sample size is that of the emptiest column.
+        `estimate`, `low`, `high`, and the sample size `draws`. If one column has fewer scores than
+        the others, `draws` counts only those.
 
     Examples
     --------
@@ -183,7 +183,7 @@ def confirmed_gap(searched: pd.Series, fresh: pd.DataFrame) -> pd.Series:
 
 
 def across_strings(table: pd.DataFrame) -> pd.Series:
-    """Estimate accuracy, with an interval that allows for other labels and other strings.
+    """Estimate accuracy, with an interval that covers other labels and other strings.
 
     Use this when you have asked several strings, each under several label assignments. You might
     have chosen other strings, or other assignments, and the interval allows for both.
@@ -272,8 +272,8 @@ def interval_or_counts(
     You get counts in two cases:
 
     - There are fewer than 10 draws, so the interval would be too wide to be useful.
-    - The episodes differ only in their labels, and they all have the same score. They are then
-      all the same test, so we count the right answers in just one of them.
+    - The episodes differ only in their labels, and the labels make no difference to the
+      score. We then count the right answers in just one episode.
 
     Parameters
     ----------

@@ -297,7 +297,7 @@ def longer_than_training(
 
 
 def fresh_strings(count: int, seed: int = 0, language: Language = GOLD) -> list[str]:
-    """Draw strings that meet the paper's conditions, but are not among its own.
+    """Draw new strings, of the same kind as the paper's 100.
 
     Such a string has up to 10 words and means 4 to 10 discs. It contains the held-out word, uses
     only studied words, and is not itself a study example.

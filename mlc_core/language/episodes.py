@@ -93,7 +93,7 @@ class Episode:
     ----------
     study : tuple or list of Example
         The examples that a learner is shown.
-    queries : tuple or list of Example
+    queries : Example, or a tuple or list of Example
         The strings that it is asked, with the answers by which it is scored.
     grammar : Grammar, optional
         The grammar that they come from.

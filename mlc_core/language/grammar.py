@@ -52,8 +52,8 @@ class Rule:
         The output. In it, 0 stands for the first argument's meaning, 1 for the second's, and so
         on. A colour's name stands for one disc.
     places : tuple of int
-        For each function word, the count of arguments to its left. The default suits the usual
-        rules, such as `u1 fep` and `u1 fep u2`. For other shapes, it is easier to use `Rule.of`.
+        Where the function words stand among the arguments. Leave it out for the usual rules, such
+        as `u1 fep` and `u1 fep u2`. For any other shape, use `Rule.of`, which sets it for you.
 
     Examples
     --------
@@ -64,7 +64,7 @@ class Rule:
     word: str
     kinds: str
     template: Side
-    places: tuple[int, ...] = ()
+    places: tuple[int, ...] = ()  # for each function word, how many arguments come before it
 
     def __post_init__(self) -> None:
         if type(self.template) is not tuple:

@@ -93,8 +93,8 @@ class Explanation:
         If the parser only ever applied a rule to single words in this task, the rule is shown with
         `u`. If it applied the rule to a longer phrase, the rule is shown with `x`.
 
-        The rules are in the order in which the parser usually applies them. For example, it splits
-        `2 thrice after 3` at *after* first, so *after* comes before *thrice*.
+        The first rule listed is the one at which the parser prefers to split. For example, it
+        splits `2 thrice after 3` at *after*, so *after* is listed before *thrice*.
 
         This grammar is only a summary. It leaves out the scores by which the parser chooses a tree.
         So on a new string, the grammar and the parser may give different answers.
