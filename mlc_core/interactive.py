@@ -57,8 +57,8 @@ def evaluate(
         - `learner`: the learner's name, if there are several.
         - `episode`: the episode's position in the probe, counting from 0.
         - `input`, `target` and `prediction`: the query, the right answer and the learner's
-          answer. They use the names that the language was written in, such as `DAX thrice`, and
-          not the labels that the learner saw.
+          answer. For the gold language, they are written in schema
+          names, such as `DAX thrice`, whatever labels the learner saw.
         - `status`: "correct", "wrong", "unscored" if no right answer is known, or the
           learner's reason for failing, such as "truncated".
         - `correct`: whether the status is "correct".

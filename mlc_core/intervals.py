@@ -24,8 +24,8 @@ just one query.
 Our intervals tend to be a little too wide, above all with few draws. With under 10 draws they are
 too wide to be useful, and `interval_or_counts` gives counts instead.
 
-We extend the method to episodes of unequal size, and to differences between scores (`effect`). We
-also extend it to tests whose strings are themselves a random sample (`across_strings`).
+We extend the method to episodes of unequal size. The functions `effect` and `across_strings` are
+our own extensions too.
 
 We check the method on simulated experiments of 12 to 200 episodes, where we know the true score.
 About 95% of the intervals should contain the true score. Our tests require at least 93%.
@@ -121,8 +121,8 @@ def effect(
     Returns
     -------
     pandas.Series
-        `estimate`, `low`, `high`, and the sample size `draws`. If one column has fewer scores than
-        the others, `draws` counts only those.
+        `estimate`, `low`, `high`, and the sample size `draws`. If the columns differ in size,
+        `draws` is the size of the smallest.
 
     Examples
     --------
@@ -272,8 +272,8 @@ def interval_or_counts(
     You get counts in two cases:
 
     - There are fewer than 10 draws, so the interval would be too wide to be useful.
-    - The episodes differ only in their labels, and the labels make no difference to the
-      score. We then count the right answers in just one episode.
+    - Every episode poses the same problem under new labels, and gets the same score. The episodes
+      are then mere repeats, so we count the right answers in just one.
 
     Parameters
     ----------
@@ -284,7 +284,7 @@ def interval_or_counts(
     unit : str
         The name of a column. Trials with the same value in it count together, as one observation.
     same_problem : bool
-        Pass True if the episodes differ only in their labels.
+        Pass True if every episode poses the same problem under new labels.
 
     Returns
     -------

@@ -335,8 +335,8 @@ def level_strings(
     seed : int
         Chooses the strings, in a language other than the gold one.
     include_studied : bool
-        Whether the strings may include study examples. True can take minutes. It is there so that
-        `mlc-core score` can read task files from earlier releases, which did include them.
+        Whether the strings may include study examples, as they did in earlier releases. We use
+        this option to read old task files. It can make the function take minutes.
 
     Returns
     -------

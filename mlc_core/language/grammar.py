@@ -52,8 +52,7 @@ class Rule:
         The output. In it, 0 stands for the first argument's meaning, 1 for the second's, and so
         on. A colour's name stands for one disc.
     places : tuple of int
-        Where the function words stand among the arguments. Leave it out for the usual rules, such
-        as `u1 fep` and `u1 fep u2`. For any other shape, use `Rule.of`, which sets it for you.
+        Needed only for an unusual order of words, such as `fep u1`. `Rule.of` sets it for you.
 
     Examples
     --------

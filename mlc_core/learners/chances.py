@@ -40,8 +40,8 @@ def log_probabilities(network: MLC, episode: Episode, lapse: float = 0.0) -> lis
     network : Learner
         An MLC network, such as ``load_learner("mlc")``.
     episode : Episode
-        Put each answer in the `output` of its query. The answers need not be right. We compute the
-        probability that the network writes exactly those discs, and then stops.
+        The study examples, and the queries with the answers that you want to score. An answer need
+        not be right. We compute the probability that the network writes exactly those discs.
     lapse : float
         The probability of guessing at random, at each step of an answer. A guess picks one of
         the colours, or the end of the answer.
