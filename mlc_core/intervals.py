@@ -7,8 +7,7 @@ observation a *draw*.
 
 The method builds on the bootstrap. The bootstrap makes many new samples out of the one that we
 have, and sees how much their averages vary. Each new sample is called a *resample*. We make 2,000,
-and the middle 95% of their averages gives an interval. (We use the Bayesian bootstrap, which makes
-a resample by giving each episode a random weight.)
+and the middle 95% of their averages gives an interval. (Our version is the Bayesian bootstrap.)
 
 But that interval can be too narrow. Suppose that a learner gets 10 episodes out of 10 right. Every
 resample then scores 100%, although 10 episodes can't make us that sure. So we add one imaginary
@@ -272,8 +271,8 @@ def interval_or_counts(
     You get counts in two cases:
 
     - There are fewer than 10 draws, so the interval would be too wide to be useful.
-    - Every episode poses the same problem under new labels, and gets the same score. The episodes
-      are then mere repeats, so we count the right answers in just one.
+    - Every episode poses the same problem under new labels, and gets the same score. The extra
+      episodes then add nothing, so we count the right answers in just one.
 
     Parameters
     ----------
