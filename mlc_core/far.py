@@ -51,8 +51,8 @@ def far_probe(episodes: int = 100, seed: int = 0) -> list[Case]:
     Parameters
     ----------
     episodes : int
-        The number of languages in each of the six tests. With the same seed, a larger sample begins
-        with the languages of a smaller one.
+        The number of languages in each of the six tests. Asking for more adds new languages, and
+        keeps the earlier ones.
     seed : int
         Chooses the languages.
 

@@ -270,9 +270,9 @@ def interval_or_counts(
 
     You get counts in two cases:
 
-    - There are fewer than 10 draws, so the interval would be too wide to be useful.
-    - Every episode poses the same problem under new labels, and gets the same score. The extra
-      episodes then add nothing, so we count the right answers in just one.
+    - If there are fewer than 10 draws, the interval would be too wide to be useful.
+    - If the episodes are all one problem under different labels, and all get the same score, there
+      is no variation to measure. We then count the right answers in one episode.
 
     Parameters
     ----------

@@ -93,8 +93,8 @@ class Explanation:
         If the parser only ever applied a rule to single words in this task, the rule is shown with
         `u`. If it applied the rule to a longer phrase, the rule is shown with `x`.
 
-        A grammar uses the first rule that fits, so we order the rules to match the parser. If the
-        parser splits `2 thrice after 3` at *after*, we list *after* before *thrice*.
+        If the parser splits at *after* before it splits at *thrice*, the rule for *after* is
+        listed first, and likewise for other words.
 
         This grammar is only a summary. It leaves out the scores by which the parser chooses a tree.
         So on a new string, the grammar and the parser may give different answers.
