@@ -175,7 +175,7 @@ def confirmed_gap(searched: pd.Series, fresh: pd.DataFrame) -> pd.Series:
     -------
     pandas.Series
         The gap in percentage points, in the same form as the result of `effect`. It is negative if
-        the two conditions swap places in the second sample.
+        the condition that was best in the first sample loses in the second.
     """
     worst, *_, best = searched.sort_values(kind="stable").index
     return effect(fresh, lambda means: 100 * (means[best] - means[worst]))
@@ -185,10 +185,7 @@ def across_strings(table: pd.DataFrame) -> pd.Series:
     """Estimate accuracy, with an interval that covers other labels and other strings.
 
     Use this when you have asked several strings, each under several label assignments. You might
-    have chosen other strings, or other assignments, and the interval allows for both.
-
-    The scores form a table, with a row for each assignment and a column for each string. We
-    resample the rows and the columns at the same time.
+    have chosen other strings, or other assignments. So each resample varies both.
 
     Parameters
     ----------
@@ -271,8 +268,9 @@ def interval_or_counts(
     You get counts in two cases:
 
     - If there are fewer than 10 draws, the interval would be too wide to be useful.
-    - If the episodes are all one problem under different labels, and all get the same score, there
-      is no variation to measure. We then count the right answers in one episode.
+    - If you pass `same_problem`, and the labels make no difference, there is no variation to
+      measure. Say that a learner gets 7 of 10 queries right under each of 60 label assignments. We
+      report "7 of 10", because "420 of 600" would overstate the evidence.
 
     Parameters
     ----------
