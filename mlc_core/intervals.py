@@ -137,9 +137,9 @@ def effect(
 
 
 def bootstrap(table: pd.DataFrame, statistic: Statistic) -> pd.Series:
-    """Use this in place of `effect` if the statistic has no least or greatest value.
+    """Estimate a statistic that has no upper or lower limit, such as a log probability.
 
-    This is the Bayesian bootstrap, with no imaginary episode added. With few draws, its interval
+    This works like `effect`, but it uses the Bayesian bootstrap alone. With few draws, its interval
     can be too narrow.
 
     Parameters
@@ -268,9 +268,8 @@ def interval_or_counts(
     You get counts in two cases:
 
     - If there are fewer than 10 draws, the interval would be too wide to be useful.
-    - If you pass `same_problem`, and the labels make no difference, there is no variation to
-      measure. Say that a learner gets 7 of 10 queries right under each of 60 label assignments. We
-      report "7 of 10", because "420 of 600" would overstate the evidence.
+    - If the learner ignores labels, new labels give no new evidence. Say that it gets 7 of 10
+      queries right under each of 60 label assignments. We then report just "7 of 10".
 
     Parameters
     ----------

@@ -49,8 +49,8 @@ class Rule:
     kinds : str
         A letter for each argument. A "u" matches one word, and an "x" one or more.
     template : tuple of int or str
-        The output. In it, 0 stands for the first argument's meaning, 1 for the second's, and so
-        on. A colour's name stands for one disc.
+        What the rule writes, in order. We number the arguments from 0, so `(1, 0)` writes the
+        second argument and then the first. To add a disc, give its colour, such as "RED".
     places : tuple of int
         Needed only for an unusual order of words, such as `fep u1`. `Rule.of` sets it for you.
 

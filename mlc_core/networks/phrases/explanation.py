@@ -93,8 +93,7 @@ class Explanation:
         If the parser only ever applied a rule to single words in this task, the rule is shown with
         `u`. If it applied the rule to a longer phrase, the rule is shown with `x`.
 
-        If the parser splits at *after* before it splits at *thrice*, the rule for *after* is
-        listed first, and likewise for other words.
+        Rules that the parser uses nearer the top of its trees are listed first.
 
         This grammar is only a summary. It leaves out the scores by which the parser chooses a tree.
         So on a new string, the grammar and the parser may give different answers.
