@@ -105,17 +105,17 @@ def accuracy_by(
 def effect(
     table: pd.DataFrame, statistic: Statistic, limits: tuple[float, float] = (-100, 100)
 ) -> pd.Series:
-    """Estimate the difference between two columns' means, or any other function of the means.
+    """Estimate the size of an effect, such as a difference in accuracy, with its interval.
 
     Parameters
     ----------
     table : pandas.DataFrame
-        A row for each draw. A missing cell is left out of its column's mean.
+        Scores, with a row for each draw and a column for each condition. Cells may be missing.
     statistic : callable
-        A function that computes your statistic from the columns' means. See the example below.
-        Use only arithmetic that works on a pandas Series.
+        A Python function that computes the effect from the columns' means, as in the example
+        below. Each mean is passed as a pandas Series, which holds its value in every resample.
     limits : tuple of float
-        The least and the greatest value that the statistic could take.
+        The smallest and the largest that the effect could possibly be.
 
     Returns
     -------
@@ -139,8 +139,8 @@ def effect(
 def bootstrap(table: pd.DataFrame, statistic: Statistic) -> pd.Series:
     """Estimate a statistic that has no upper or lower limit, such as a log probability.
 
-    This works like `effect`, but it uses the Bayesian bootstrap alone. With few draws, its interval
-    can be too narrow.
+    This works like `effect`, but it adds no imaginary episode to the sample. So with few draws, its
+    interval can be too narrow.
 
     Parameters
     ----------

@@ -52,7 +52,8 @@ class Rule:
         What the rule writes, in order. We number the arguments from 0, so `(1, 0)` writes the
         second argument and then the first. To add a disc, give its colour, such as "RED".
     places : tuple of int
-        Needed only for an unusual order of words, such as `fep u1`. `Rule.of` sets it for you.
+        The function word's place among its arguments: `(0,)` puts it first, as in `fep u1`. By
+        default it follows the first argument.
 
     Examples
     --------

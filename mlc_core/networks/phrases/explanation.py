@@ -90,18 +90,14 @@ class Explanation:
     def rules(self) -> Grammar:
         """The inferred rules, written as a `Grammar`.
 
-        If the parser only ever applied a rule to single words in this task, the rule is shown with
-        `u`. If it applied the rule to a longer phrase, the rule is shown with `x`.
-
-        Rules that the parser uses nearer the top of its trees are listed first.
-
-        This grammar is only a summary. It leaves out the scores by which the parser chooses a tree.
-        So on a new string, the grammar and the parser may give different answers.
+        This grammar only sums up what the parser did with the strings of this task. For example, it
+        shows `u1 thrice` if *thrice* was never applied to more than one word. On a new string, the
+        grammar and the parser may give different answers.
         """
         phrases = [p for tree in (self.study_trees | self.trees).values() for p in subtrees(tree)]
         # For each word, and whether it has a left and a right side: the sides of several words.
         long_sides: dict[tuple[str, bool, bool], set[int]] = defaultdict(set)
-        height: Counter[str | None] = Counter()
+        height: Counter[str | None] = Counter()  # a word higher in the trees gets an earlier rule
         for phrase in phrases:
             for inner in list(subtrees(phrase))[1:]:
                 if phrase.word and inner.word and not inner.is_leaf:
