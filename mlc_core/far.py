@@ -51,8 +51,8 @@ def far_probe(episodes: int = 100, seed: int = 0) -> list[Case]:
     Parameters
     ----------
     episodes : int
-        The number of languages in each of the six tests. Asking for more adds new languages, and
-        keeps the earlier ones.
+        The number of languages in each of the six tests. If you raise this number, you get the
+        same languages as before, and some new ones.
     seed : int
         Chooses the languages.
 

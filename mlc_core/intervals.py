@@ -113,7 +113,8 @@ def effect(
         Scores, with a row for each draw and a column for each condition. Cells may be missing.
     statistic : callable
         A Python function that computes the effect from the columns' means, as in the example
-        below. Each mean is passed as a pandas Series, which holds its value in every resample.
+        below. Use only arithmetic and pandas methods in it, since we run it on many resamples at
+        once.
     limits : tuple of float
         The smallest and the largest that the effect could possibly be.
 

@@ -98,7 +98,7 @@ def validation_probe(
     episodes : int
         The number of languages. Each has one episode.
     seed : int
-        Chooses the languages. Whatever the seed, they are drawn separately from those of training.
+        Chooses the languages. No seed replays the episodes of a training run.
     prior : Prior or str
         The distribution to draw from, or its name.
 

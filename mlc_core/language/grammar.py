@@ -52,8 +52,8 @@ class Rule:
         What the rule writes, in order. We number the arguments from 0, so `(1, 0)` writes the
         second argument and then the first. To add a disc, give its colour, such as "RED".
     places : tuple of int
-        The function word's place among its arguments: `(0,)` puts it first, as in `fep u1`. By
-        default it follows the first argument.
+        Leave this out for a usual rule, such as `u1 fep` or `u1 fep u2`. To put the function word
+        somewhere else, make the rule with `Rule.of`.
 
     Examples
     --------

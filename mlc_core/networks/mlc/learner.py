@@ -32,8 +32,7 @@ class Trace:
     source : list of str
         The symbols that the encoder read.
     target : list of str
-        The network's own answer, with the marker SOS in front. This is not the `target` of a
-        table of trials, which is the right answer.
+        The answer that the network wrote, whether right or wrong, with the marker SOS in front.
     activations : dict of str to Tensor
         Each layer's output, by the layer's name. An output has a row for each symbol that the
         layer read. There are also entries whose names end in `.pattern`. They hold a table for
