@@ -113,8 +113,7 @@ def effect(
         Scores, with a row for each draw and a column for each condition. Cells may be missing.
     statistic : callable
         A Python function that computes the effect from the columns' means, as in the example
-        below. Use only arithmetic and pandas methods in it, since we run it on many resamples at
-        once.
+        below. It is given a DataFrame of means, and must return one number for each row.
     limits : tuple of float
         The smallest and the largest that the effect could possibly be.
 

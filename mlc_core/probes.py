@@ -98,7 +98,8 @@ def validation_probe(
     episodes : int
         The number of languages. Each has one episode.
     seed : int
-        Chooses the languages. No seed replays the episodes of a training run.
+        Chooses the languages. You may
+        reuse a training run's seed, and will still get new episodes.
     prior : Prior or str
         The distribution to draw from, or its name.
 

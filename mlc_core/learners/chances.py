@@ -11,9 +11,7 @@ from mlc_core.networks.mlc.tokens import IGNORED
 
 
 def sampling(network: MLC, seed: int = 0) -> MLC:
-    """Make a learner that draws each disc at random, with the network's probabilities.
-
-    The network itself always writes its likeliest disc.
+    """Make a version of a network that picks each disc at random, according to its probabilities.
 
     Parameters
     ----------
