@@ -112,8 +112,8 @@ def effect(
     table : pandas.DataFrame
         Scores, with a row for each draw and a column for each condition. Cells may be missing.
     statistic : callable
-        A Python function that computes the effect from the columns' means, as in the example
-        below. It is given a DataFrame of means, and must return one number for each row.
+        A Python function that computes the effect from the columns' means, by plain arithmetic.
+        The example below subtracts one mean from another.
     limits : tuple of float
         The smallest and the largest that the effect could possibly be.
 
@@ -190,7 +190,8 @@ def across_strings(table: pd.DataFrame) -> pd.Series:
     Parameters
     ----------
     table : pandas.DataFrame
-        A row for each label assignment and a column for each string. Missing cells are left out.
+        Whether each answer is right (1) or wrong (0), with a row for each label assignment and a
+        column for each string. Missing cells are left out.
 
     Returns
     -------

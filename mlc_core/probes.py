@@ -98,8 +98,7 @@ def validation_probe(
     episodes : int
         The number of languages. Each has one episode.
     seed : int
-        Chooses the languages. You may
-        reuse a training run's seed, and will still get new episodes.
+        Chooses the languages. You get new episodes even if you reuse the seed of a training run.
     prior : Prior or str
         The distribution to draw from, or its name.
 

@@ -90,9 +90,8 @@ class Explanation:
     def rules(self) -> Grammar:
         """The inferred rules, written as a `Grammar`.
 
-        This grammar only sums up what the parser did with the strings of this task. For example, it
-        shows `u1 thrice` if *thrice* was never applied to more than one word. On a new string, the
-        grammar and the parser may give different answers.
+        The learner keeps its rules in a form of its own, so this is only a rough translation. On a
+        string from outside this task, the grammar and the learner may give different answers.
         """
         phrases = [p for tree in (self.study_trees | self.trees).values() for p in subtrees(tree)]
         # For each word, and whether it has a left and a right side: the sides of several words.
