@@ -16,9 +16,8 @@ episode to the sample, and do the bootstrap twice.
 - To find the low end of the interval, we pretend that the learner failed the imaginary episode.
 - To find the high end, we pretend that it passed.
 
-For 10 out of 10, this gives an interval from 69% to 100%. That is also what the standard exact
-method for a proportion (Clopper-Pearson) gives. The two methods agree whenever each episode has
-just one query.
+For 10 out of 10, this gives an interval from 69% to 100%. Whenever each episode has just one query,
+our interval is the same as the standard exact interval for a proportion (Clopper-Pearson).
 
 Our intervals tend to be a little too wide, above all with few draws. With under 10 draws they are
 too wide to be useful, and `interval_or_counts` gives counts instead.
@@ -182,10 +181,10 @@ def confirmed_gap(searched: pd.Series, fresh: pd.DataFrame) -> pd.Series:
 
 
 def across_strings(table: pd.DataFrame) -> pd.Series:
-    """Estimate accuracy, with an interval that covers other labels and other strings.
+    """Estimate accuracy, treating both the labels and the strings as random samples.
 
-    Use this when you have asked several strings, each under several label assignments. You might
-    have chosen other strings, or other assignments. So each resample varies both.
+    Use this when you have asked several strings, each under several label assignments. The
+    interval shows how much the score could change with other strings and other assignments.
 
     Parameters
     ----------

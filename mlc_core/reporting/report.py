@@ -46,8 +46,8 @@ def report(
         A folder in which to save the card, and each answer as it comes. A later call with the
         same folder asks only what is left.
     resume : bool
-        Pass True to promise that the learner is unchanged, so that its saved answers can be reused.
-        This is needed only if we can't check that ourselves.
+        Reuse the saved answers, even if we can't check that the learner is unchanged. Use this only
+        if you know that it is.
     restart : bool
         Move the folder's earlier results into a subfolder, and ask everything again.
     **loading
