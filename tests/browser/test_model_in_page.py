@@ -560,7 +560,12 @@ def test_a_readers_marks_do_not_wait_for_the_weights(page, site):
 
 
 def test_all_but_mlc_works_when_the_weights_never_come(page, site, faults):
+    def after_the_failure(route):
+        page.wait_for_timeout(300)
+        route.continue_()
+
     page.context.route("**/weights.js", lambda route: route.abort())
+    page.context.route("**/break-the-model.js*", after_the_failure)
     page.goto(site + BREAK)
     expect(page.locator(".answer", has_text="mlc").first).to_contain_text("Reload the page")
     assert row(page, "phrases") == row(page, "Correct") == ("GREEN", *["YELLOW"] * 3)

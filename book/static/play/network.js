@@ -203,3 +203,4 @@ const networkReady = new Promise((resolve, reject) => {
   };
   document.head.append(script);
 });
+networkReady.catch(() => {}); // it may fail before the page is ready to say so
