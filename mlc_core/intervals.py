@@ -44,7 +44,7 @@ PERCENT = (0, 100)
 # Each source of randomness has its own seed, so that they are independent.
 _ROW_WEIGHTS, _COLUMN_WEIGHTS, _UNSEEN_ROW, _UNSEEN_COLUMN = range(4)
 
-Statistic = Callable[[pd.DataFrame], pd.Series]
+Statistic = Callable[[pd.DataFrame], pd.Series]  # takes a row of means for each resample
 Estimate: TypeAlias = Mapping[str, float] | pd.Series
 
 
