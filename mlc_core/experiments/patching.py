@@ -33,13 +33,17 @@ class Patcher:
         self.model = model
         self.source, self.padding, self.target, self.labels = model.tensors(episodes)
 
-    def outputs(self, names: Iterable[str]) -> dict[str, Tensor]:
-        """Return what these layers compute, with the decoder reading the right answer."""
-        kept: dict[str, Tensor] = {}
-        keepers = {name: partial(kept.setdefault, name) for name in names}
-        with _patched(self.model, keepers):
+    def output(self, layer: str) -> Tensor:
+        """Return what this layer computes, with the decoder reading the right answer."""
+        kept = []
+
+        def keep(output: Tensor) -> Tensor:
+            kept.append(output)
+            return output
+
+        with _patched(self.model, {layer: keep}):
             self.model(self.source, self.padding, self.target)
-        return kept
+        return kept[0]
 
     def trials(self, patches: Patches) -> pd.DataFrame:
         """Say, for each episode, whether the network gives the right answer.

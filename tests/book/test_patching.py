@@ -28,7 +28,7 @@ def test_copying_a_whole_layer_gives_the_donors_answer_and_leaves_no_trace(mlc, 
     cases = gold_probe("1 surround DAX", 2, order="static")
     original, donor = (Patcher(mlc.model, [case.shown()]) for case in cases)
     own = original.answers({})
-    output = donor.outputs([layer])[layer]
+    output = donor.output(layer)
     whole = copy_from(output, range(output.shape[1]))
     assert original.answers({layer: whole}) == donor.answers({}) != own
     assert original.answers({layer: copy_from(output, [])}) == original.answers({}) == own

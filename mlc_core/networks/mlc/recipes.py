@@ -130,8 +130,9 @@ class FastRecipe(PackedRecipe, frozen=True):
         growing = step < self.curriculum_steps
         penalty_left = fade(step, self.penalty_steps / 5, self.penalty_steps)
         hints_left = fade(step, self.plain_from / 2, self.plain_from)
+        study_size = 1 + (full - 1) * step // self.curriculum_steps if growing else full
         return Stage(
-            study_size=1 + (full - 1) * step // self.curriculum_steps if growing else full,
+            study_size=study_size,
             penalty=self.penalty * penalty_left**2,
             hint_weight=self.hint_weight * hints_left,
             long_queries=0 if growing else self.long_queries,
